@@ -1,0 +1,646 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The request engine: submit, cancel, timeout order and callbacks. It knows no
+ * protocol; query.c makes the attempts.
+ *
+ *   submit -> TRYING -> FINISHED -> CALLING -> freed
+ *              |  ^
+ *              v  |
+ *      WAITING, WOKEN
+ *
+ * Retries, timeouts and the hand-over run on one ordered workqueue. So do the
+ * callbacks, unless parallel_callbacks is set.
+ */
+#include <linux/moduleparam.h>
+#include <linux/slab.h>
+#include <linux/timerqueue.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+
+#include "addr.h"
+
+/* Attempts of each kind between two callbacks, so that neither starves the other */
+#define TRY_BATCH	8
+/* Requests aborted in one hold of the lock */
+#define ABORT_BATCH	64
+/* The timer fires this late, to serve many requests with one wake-up. */
+#define TIMER_SLACK	NSEC_PER_MSEC
+
+static bool parallel_callbacks = IB_ADDR_CORE_IS_PARALLEL;
+module_param(parallel_callbacks, bool, 0444);
+MODULE_PARM_DESC(parallel_callbacks, "Let callbacks overlap (default: as ib_core, Y from 7.2)");
+
+enum request_state {
+	REQ_TRYING,	/* a task makes an attempt, or hands it over */
+	REQ_WAITING,	/* in engine.timeouts */
+	REQ_WOKEN,	/* on engine.woken */
+	REQ_FINISHED,	/* on engine.finished */
+	REQ_CALLING,	/* a task runs its callback */
+};
+
+struct request {
+	struct ib_addr_query query;
+	struct rdma_addr_client *client;
+	rdma_addr_callback_t callback;
+	void *context;
+
+	/* The rest is under ib_addr_lock. */
+	struct rb_node index;
+	union {
+		struct timerqueue_node timeout;
+		struct list_head link;
+		struct task_struct *task;
+	};
+	int status;
+	u8 state;
+	bool woken;		/* while TRYING: try again at once */
+	bool aborted;		/* while TRYING: call back with -ECANCELED */
+	bool cancelled;		/* while TRYING or CALLING: a cancel waits for it */
+};
+
+static_assert(sizeof(struct request) <= 256);
+
+/* Runs callbacks until none is left, if parallel_callbacks is set. */
+struct runner {
+	struct work_struct work;
+	struct list_head idle;
+};
+
+/* Under ib_addr_lock, but for the members that only init and exit write. */
+static struct {
+	struct kmem_cache *cache;
+	struct workqueue_struct *wq;
+	struct work_struct work;
+	bool working;		/* the work will look at the queues again */
+
+	struct timerqueue_head timeouts;
+	struct hrtimer timer;
+	ktime_t armed;		/* the timer's time; 0 once it has fired */
+	struct list_head woken;
+	struct list_head finished;
+
+	struct workqueue_struct *runner_wq;
+	struct runner *runners;
+	struct list_head idle_runners;
+	bool runner_coming;	/* one is queued and has not started */
+
+	ib_addr_heir_t heir;
+	unsigned int nr_handed_over;
+} engine;
+
+/* Woken when a request that somebody waits for is freed */
+static DECLARE_WAIT_QUEUE_HEAD(request_gone);
+
+#ifdef CONFIG_LOCKDEP
+static struct lock_class_key callback_key;
+static struct lockdep_map callback_map = STATIC_LOCKDEP_MAP_INIT("ib_addr_callback", &callback_key);
+#endif
+
+#define to_request(node) rb_entry_safe(node, struct request, index)
+
+static __always_inline int index_cmp(const void *addr, const struct rb_node *node)
+{
+	const void *other = to_request(node)->query.addr;
+
+	return (addr > other) - (addr < other);
+}
+
+static __always_inline bool index_less(struct rb_node *a, const struct rb_node *b)
+{
+	return to_request(a)->query.addr < to_request(b)->query.addr;
+}
+
+static struct request *first_for(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
+{
+	return to_request(rb_find_first(addr, &client->requests, index_cmp));
+}
+
+static struct request *next_for(struct request *req)
+{
+	return to_request(rb_next_match(req->query.addr, &req->index, index_cmp));
+}
+
+static void free_locked(struct request *req)
+{
+	struct rdma_addr_client *client = req->client;
+
+	rb_erase(&req->index, &client->requests);
+	if (req->cancelled || (client->closed && RB_EMPTY_ROOT(&client->requests)))
+		wake_up_all(&request_gone);
+	kmem_cache_free(engine.cache, req);
+}
+
+static void kick_worker_locked(void)
+{
+	if (!engine.working) {
+		engine.working = true;
+		queue_work(engine.wq, &engine.work);
+	}
+}
+
+/* Any callback may sleep, so while others are due, one more runner is on its way. */
+static void kick_runner_locked(void)
+{
+	struct runner *runner;
+
+	if (engine.runner_coming || list_empty(&engine.finished) ||
+	    list_empty(&engine.idle_runners))
+		return;
+
+	runner = list_first_entry(&engine.idle_runners, struct runner, idle);
+	list_del(&runner->idle);
+	engine.runner_coming = true;
+	queue_work(engine.runner_wq, &runner->work);
+}
+
+/* A timer that is too early does no harm, so leaving the queue never moves it. */
+static void arm_timer_locked(ktime_t expires)
+{
+	if (ktime_add(expires, TIMER_SLACK) < engine.armed) {
+		engine.armed = ktime_add(expires, TIMER_SLACK);
+		hrtimer_start(&engine.timer, engine.armed, HRTIMER_MODE_ABS_SOFT);
+	}
+}
+
+static enum hrtimer_restart timer_fired(struct hrtimer *timer)
+{
+	spin_lock_bh(&ib_addr_lock);
+	engine.armed = 0;
+	kick_worker_locked();
+	spin_unlock_bh(&ib_addr_lock);
+	return HRTIMER_NORESTART;
+}
+
+static void dequeue_locked(struct request *req)
+{
+	if (req->state == REQ_WAITING)
+		timerqueue_del(&engine.timeouts, &req->timeout);
+	else
+		list_del(&req->link);
+}
+
+static void queue_woken_locked(struct request *req)
+{
+	req->state = REQ_WOKEN;
+	list_add_tail(&req->link, &engine.woken);
+	kick_worker_locked();
+}
+
+static void wake_request(struct ib_addr_query *query)
+{
+	struct request *req = container_of(query, struct request, query);
+
+	if (req->state == REQ_TRYING) {
+		req->woken = true;
+	} else if (req->state == REQ_WAITING) {
+		dequeue_locked(req);
+		queue_woken_locked(req);
+	}
+}
+
+static void finish_locked(struct request *req, int status)
+{
+	req->status = status;
+	req->state = REQ_FINISHED;
+	list_add_tail(&req->link, &engine.finished);
+	if (parallel_callbacks)
+		kick_runner_locked();
+	else
+		kick_worker_locked();
+}
+
+/* Put a request where the outcome of its attempt, and what happened meanwhile, says. */
+static void settle_locked(struct request *req, int status, const struct ib_addr_attempt *attempt)
+{
+	if (status == -EINPROGRESS && (req->cancelled || req->aborted))
+		ib_addr_query_cancel_locked(&req->query);
+
+	if (req->cancelled) {
+		free_locked(req);
+	} else if (req->aborted) {
+		finish_locked(req, -ECANCELED);
+	} else if (status != -EINPROGRESS) {
+		finish_locked(req, status);
+	} else if (req->woken || attempt->retry <= attempt->now) {
+		queue_woken_locked(req);
+	} else {
+		req->state = REQ_WAITING;
+		timerqueue_init(&req->timeout);
+		req->timeout.expires = attempt->retry;
+		timerqueue_add(&engine.timeouts, &req->timeout);
+		arm_timer_locked(attempt->retry);
+	}
+}
+
+static int try_request(struct request *req, struct ib_addr_attempt *attempt)
+{
+	int status = ib_addr_query_try(&req->query, attempt);
+
+	if (status != -EINPROGRESS && req->client->inspect)
+		req->client->inspect(req->context, attempt, status);
+	return status;
+}
+
+/**
+ * ib_addr_submit() - start a request
+ * @client: its owner
+ * @call: the question
+ * @callback: see rdma_addr_client_resolve(), also for the return value
+ * @context: for @callback
+ *
+ * The first attempt is made here, but even a hit is called back from a
+ * workqueue: rdma_cm submits with a lock held that its callback takes.
+ */
+int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *call,
+		   rdma_addr_callback_t callback, void *context)
+{
+	struct ib_addr_attempt attempt;
+	struct request *req, *older;
+	int status, err = 0;
+
+	req = kmem_cache_zalloc(engine.cache, GFP_KERNEL);
+	if (!req)
+		return ib_addr_refuse(call, IB_ADDR_CAUSE_NO_MEMORY, -ENOMEM);
+
+	req->query.wake = wake_request;
+	req->client = client;
+	req->callback = callback;
+	req->context = context;
+
+	status = ib_addr_query_init(&req->query, call) ?: try_request(req, &attempt);
+	if (status && status != -EINPROGRESS) {
+		kmem_cache_free(engine.cache, req);
+		return status;
+	}
+
+	spin_lock_bh(&ib_addr_lock);
+	rb_add(&req->index, &client->requests, index_less);
+
+	/* A cancel that waits for a callback also covers what that callback submits. */
+	older = to_request(rb_prev(&req->index));
+	if (older && older->query.addr == call->addr)
+		req->cancelled = older->cancelled;
+	if (client->closed) {
+		req->cancelled = true;
+		err = -ESHUTDOWN;
+	}
+	settle_locked(req, status, &attempt);
+	spin_unlock_bh(&ib_addr_lock);
+
+	return err;
+}
+
+/* The request stays TRYING, so that a cancel waits until the heir has it. */
+static int hand_over_locked(struct request *req, ktime_t now)
+	__must_hold(&ib_addr_lock)
+{
+	struct ib_addr_query *query = &req->query;
+	union ib_addr_sockaddr dst = { .sa.sa_family = query->src.sa.sa_family };
+	s64 left_ms = ktime_ms_delta(ib_addr_deadline(query, now), now);
+	int err;
+
+	/* ib_core counts in jiffies, from part-way through one, and must not be early. */
+	left_ms = clamp_t(s64, left_ms + 1 + jiffies_to_msecs(1), 0, U32_MAX);
+	ib_addr_set_ip(&dst, &query->dst);
+	ib_addr_query_cancel_locked(query);
+
+	spin_unlock_bh(&ib_addr_lock);
+	err = engine.heir(&query->src.sa, &dst.sa, query->addr, left_ms, req->callback,
+			  query->by_gid, req->context);
+	spin_lock_bh(&ib_addr_lock);
+
+	return err;
+}
+
+/* Also tells RCU Tasks, which unloading waits for, that a busy worker is in no entry point. */
+static void relock(void)
+	__acquires(&ib_addr_lock)
+{
+	cond_resched_tasks_rcu_qs();
+	spin_lock_bh(&ib_addr_lock);
+}
+
+static void retry_locked(struct request *req)
+	__must_hold(&ib_addr_lock)
+{
+	struct ib_addr_attempt attempt;
+	int status;
+
+	dequeue_locked(req);
+	req->state = REQ_TRYING;
+	req->task = current;
+	req->woken = false;
+	ib_addr_wait_relay_locked(&req->query);
+
+	spin_unlock_bh(&ib_addr_lock);
+	status = try_request(req, &attempt);
+	relock();
+
+	if (status == -EINPROGRESS && engine.heir && !req->cancelled) {
+		status = hand_over_locked(req, attempt.now);
+		if (!status) {
+			engine.nr_handed_over++;
+			free_locked(req);
+			return;
+		}
+	}
+	settle_locked(req, status, &attempt);
+}
+
+/* The first request whose time has come. The clock is read only after the timer fired. */
+static struct request *next_due_locked(void)
+{
+	struct timerqueue_node *next = timerqueue_getnext(&engine.timeouts);
+
+	if (engine.armed && !engine.heir)
+		return NULL;
+	if (next && (engine.heir || next->expires <= ktime_get()))
+		return container_of(next, struct request, timeout);
+
+	engine.armed = KTIME_MAX;
+	if (next)
+		arm_timer_locked(next->expires);
+	return NULL;
+}
+
+/* Return: whether there was a callback to run */
+static bool call_back_locked(void)
+	__must_hold(&ib_addr_lock)
+{
+	struct request *req = list_first_entry_or_null(&engine.finished, struct request, link);
+
+	if (!req)
+		return false;
+
+	dequeue_locked(req);
+	req->state = REQ_CALLING;
+	req->task = current;
+	kick_runner_locked();
+
+	spin_unlock_bh(&ib_addr_lock);
+	lock_map_acquire(&callback_map);
+	req->callback(req->status, &req->query.src.sa, req->query.addr, req->context);
+	lock_map_release(&callback_map);
+	relock();
+
+	free_locked(req);
+	return true;
+}
+
+static void run_engine(struct work_struct *work)
+{
+	struct request *req;
+	bool busy;
+	int i;
+
+	spin_lock_bh(&ib_addr_lock);
+	do {
+		for (i = 0; i < TRY_BATCH && !list_empty(&engine.woken); i++)
+			retry_locked(list_first_entry(&engine.woken, struct request, link));
+		for (i = 0; i < TRY_BATCH && (req = next_due_locked()); i++)
+			retry_locked(req);
+
+		/* Leave only if the lock was held since all the queues were seen empty. */
+		busy = (!parallel_callbacks && call_back_locked()) || i;
+	} while (busy || !list_empty(&engine.woken));
+	engine.working = false;
+	spin_unlock_bh(&ib_addr_lock);
+}
+
+static void run_callbacks(struct work_struct *work)
+{
+	struct runner *runner = container_of(work, struct runner, work);
+
+	spin_lock_bh(&ib_addr_lock);
+	engine.runner_coming = false;
+	while (call_back_locked())
+		;
+	list_add(&runner->idle, &engine.idle_runners);
+	spin_unlock_bh(&ib_addr_lock);
+}
+
+static bool is_owned(const struct request *req)
+{
+	return req->state == REQ_TRYING || req->state == REQ_CALLING;
+}
+
+static bool is_my_callback(const struct request *req)
+{
+	return req->state == REQ_CALLING && req->task == current;
+}
+
+/* Take a request that no task owns out of its queue, and end its query. */
+static void withdraw_locked(struct request *req)
+{
+	dequeue_locked(req);
+	if (req->state != REQ_FINISHED)
+		ib_addr_query_cancel_locked(&req->query);
+}
+
+/* Return: whether no other task is left working on a request for @addr */
+static bool try_cancel(struct rdma_addr_client *client, const struct rdma_dev_addr *addr,
+		       bool *found)
+{
+	struct request *req, *next;
+	bool done = true;
+
+	spin_lock_bh(&ib_addr_lock);
+	for (req = first_for(client, addr); req; req = next) {
+		next = next_for(req);
+		*found = true;
+		if (!is_owned(req)) {
+			withdraw_locked(req);
+			free_locked(req);
+		} else if (!is_my_callback(req)) {
+			req->cancelled = true;
+			done = false;
+		}
+	}
+	spin_unlock_bh(&ib_addr_lock);
+
+	return done;
+}
+
+/* Tell lockdep that the caller could have waited for a callback, unless it is one. */
+static void might_wait_for_callback(void)
+{
+#ifdef CONFIG_LOCKDEP
+	if (!lock_is_held(&callback_map)) {
+		lock_map_acquire(&callback_map);
+		lock_map_release(&callback_map);
+	}
+#endif
+}
+
+void ib_addr_cancel(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
+{
+	bool found = false;
+
+	wait_event(request_gone, try_cancel(client, addr, &found));
+	if (found)
+		might_wait_for_callback();
+}
+
+/* Whether ib_addr_cancel() would have anything to do */
+bool ib_addr_holds(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
+{
+	struct request *req;
+
+	spin_lock_bh(&ib_addr_lock);
+	req = first_for(client, addr);
+	while (req && is_my_callback(req))
+		req = next_for(req);
+	spin_unlock_bh(&ib_addr_lock);
+
+	return req;
+}
+
+/* Return: whether its callback will get -ECANCELED */
+static bool abort_locked(struct request *req)
+{
+	if (req->state == REQ_CALLING || req->cancelled)
+		return false;
+
+	if (req->state == REQ_TRYING) {
+		req->aborted = true;
+	} else {
+		withdraw_locked(req);
+		finish_locked(req, -ECANCELED);
+	}
+	return true;
+}
+
+bool ib_addr_abort(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
+{
+	bool aborted = false;
+	struct request *req;
+
+	spin_lock_bh(&ib_addr_lock);
+	for (req = first_for(client, addr); req; req = next_for(req))
+		aborted |= abort_locked(req);
+	spin_unlock_bh(&ib_addr_lock);
+
+	return aborted;
+}
+
+/* The first request whose key is above @addr */
+static struct request *first_after(struct rdma_addr_client *client, const void *addr)
+{
+	struct rb_node *node = client->requests.rb_node, *after = NULL;
+
+	while (node) {
+		if (index_cmp(addr, node) < 0) {
+			after = node;
+			node = node->rb_left;
+		} else {
+			node = node->rb_right;
+		}
+	}
+	return to_request(after);
+}
+
+static bool is_empty(struct rdma_addr_client *client)
+{
+	bool empty;
+
+	spin_lock_bh(&ib_addr_lock);
+	empty = RB_EMPTY_ROOT(&client->requests);
+	spin_unlock_bh(&ib_addr_lock);
+
+	return empty;
+}
+
+/* Refuse new requests, abort the others, and wait for their callbacks. */
+void ib_addr_close(struct rdma_addr_client *client)
+{
+	const void *done = NULL;
+	struct request *req;
+	int i;
+
+	might_wait_for_callback();
+
+	spin_lock_bh(&ib_addr_lock);
+	client->closed = true;
+	while ((req = first_after(client, done))) {
+		for (i = 0; req && (i < ABORT_BATCH || req->query.addr == done); i++) {
+			abort_locked(req);
+			done = req->query.addr;
+			req = to_request(rb_next(&req->index));
+		}
+		spin_unlock_bh(&ib_addr_lock);
+		cond_resched();
+		spin_lock_bh(&ib_addr_lock);
+	}
+	spin_unlock_bh(&ib_addr_lock);
+
+	wait_event(request_gone, is_empty(client));
+}
+
+/**
+ * ib_addr_hand_over() - empty the engine without losing a request
+ * @client: the only client left, to which nobody submits any more
+ * @heir: gets each request that still has to wait, with the time it has left.
+ *	If it returns an error, the callback gets that.
+ *
+ * Return: how many @heir took. No callback of ours is running by then.
+ */
+unsigned int ib_addr_hand_over(struct rdma_addr_client *client, ib_addr_heir_t heir)
+{
+	spin_lock_bh(&ib_addr_lock);
+	client->closed = true;
+	engine.heir = heir;
+	kick_worker_locked();
+	spin_unlock_bh(&ib_addr_lock);
+
+	wait_event(request_gone, is_empty(client));
+	return engine.nr_handed_over;
+}
+
+static int init_runners(void)
+{
+	int i;
+
+	engine.runners = kvcalloc(WQ_DFL_ACTIVE, sizeof(*engine.runners), GFP_KERNEL);
+	if (!engine.runners)
+		return -ENOMEM;
+
+	for (i = 0; i < WQ_DFL_ACTIVE; i++) {
+		INIT_WORK(&engine.runners[i].work, run_callbacks);
+		list_add(&engine.runners[i].idle, &engine.idle_runners);
+	}
+
+	engine.runner_wq = alloc_workqueue("ib_addr_callback", WQ_UNBOUND, WQ_DFL_ACTIVE);
+	return engine.runner_wq ? 0 : -ENOMEM;
+}
+
+int ib_addr_engine_init(void)
+{
+	INIT_WORK(&engine.work, run_engine);
+	timerqueue_init_head(&engine.timeouts);
+	ib_addr_hrtimer_setup(&engine.timer, timer_fired, HRTIMER_MODE_ABS_SOFT);
+	engine.armed = KTIME_MAX;
+	INIT_LIST_HEAD(&engine.woken);
+	INIT_LIST_HEAD(&engine.finished);
+	INIT_LIST_HEAD(&engine.idle_runners);
+
+	engine.cache = kmem_cache_create("ib_addr_request", sizeof(struct request), 0, 0, NULL);
+	/* Not WQ_MEM_RECLAIM: callbacks flush ordinary workqueues. */
+	engine.wq = alloc_ordered_workqueue("ib_addr_engine", 0);
+	if (engine.cache && engine.wq && (!parallel_callbacks || !init_runners()))
+		return 0;
+
+	ib_addr_engine_exit();
+	return -ENOMEM;
+}
+
+/* No request is left, so nothing arms the timer again. */
+void ib_addr_engine_exit(void)
+{
+	hrtimer_cancel(&engine.timer);
+	if (engine.wq)
+		destroy_workqueue(engine.wq);
+	if (engine.runner_wq)
+		destroy_workqueue(engine.runner_wq);
+	kvfree(engine.runners);
+	kmem_cache_destroy(engine.cache);
+}

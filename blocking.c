@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Resolving in the caller's context. The workqueue has no part in it, so a hit
+ * costs no context switch and a slow callback holds up nobody here.
+ */
+#include <linux/hrtimer.h>
+#include <linux/sched/signal.h>
+
+#include "addr.h"
+
+struct sleeper {
+	struct ib_addr_query query;
+	struct task_struct *task;
+	bool woken;		/* under ib_addr_lock */
+};
+
+static void wake_sleeper(struct ib_addr_query *query)
+{
+	struct sleeper *sleeper = container_of(query, struct sleeper, query);
+
+	sleeper->woken = true;
+	wake_up_process(sleeper->task);
+}
+
+/* Return: false if the task is being killed, in which case the query is over. */
+static bool sleep_until(struct sleeper *sleeper, ktime_t retry)
+{
+	bool killed;
+
+	spin_lock_bh(&ib_addr_lock);
+	if (!sleeper->woken) {
+		set_current_state(TASK_KILLABLE);
+		spin_unlock_bh(&ib_addr_lock);
+		schedule_hrtimeout(&retry, HRTIMER_MODE_ABS);
+		spin_lock_bh(&ib_addr_lock);
+	}
+	sleeper->woken = false;
+
+	killed = fatal_signal_pending(current);
+	if (killed)
+		ib_addr_query_cancel_locked(&sleeper->query);
+	else
+		ib_addr_wait_relay_locked(&sleeper->query);
+	spin_unlock_bh(&ib_addr_lock);
+
+	return !killed;
+}
+
+/* On success @src, unless it is NULL, takes the source that was used. */
+int ib_addr_resolve_blocking(const struct ib_addr_call *call, struct sockaddr *src)
+{
+	struct sleeper sleeper = {
+		.query = { .blocking = true, .wake = wake_sleeper },
+		.task = current,
+	};
+	struct ib_addr_attempt attempt;
+	int err;
+
+	might_sleep_if(!call->route_only);
+
+	err = ib_addr_query_init(&sleeper.query, call);
+	if (err)
+		return err;
+
+	while ((err = ib_addr_query_try(&sleeper.query, &attempt)) == -EINPROGRESS)
+		if (!sleep_until(&sleeper, attempt.retry))
+			return -EINTR;
+
+	if (!err && src)
+		memcpy((union ib_addr_sockaddr *)src, &sleeper.query.src, ib_addr_sockaddr_size(src));
+	return err;
+}

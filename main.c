@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Start-up and shutdown order. redirect.c or linked.c lets the callers in. */
+#define pr_fmt(fmt) "ib_addr: " fmt
+
+#include "addr.h"
+
+int ib_addr_start(void)
+{
+	int err;
+
+	ib_addr_nl_init();
+
+	err = ib_addr_stats_init(ib_addr_control_notify);
+	if (err) {
+		pr_err("cannot set up the counters: %pe\n", ERR_PTR(err));
+		return err;
+	}
+	err = ib_addr_gid_init();
+	if (err) {
+		pr_err("cannot register with ib_core: %pe\n", ERR_PTR(err));
+		goto stop_stats;
+	}
+	err = ib_addr_engine_init();
+	if (err) {
+		pr_err("cannot set up the engine: %pe\n", ERR_PTR(err));
+		goto stop_gid;
+	}
+	err = ib_addr_neigh_init();
+	if (err) {
+		pr_err("cannot register for neighbour events: %pe\n", ERR_PTR(err));
+		goto stop_engine;
+	}
+	err = ib_addr_control_init();
+	if (err) {
+		pr_err("cannot register the netlink family: %pe\n", ERR_PTR(err));
+		goto stop_neigh;
+	}
+	return 0;
+
+stop_neigh:
+	ib_addr_neigh_exit();
+stop_engine:
+	ib_addr_engine_exit();
+stop_gid:
+	ib_addr_gid_exit();
+stop_stats:
+	ib_addr_stats_exit();
+	return err;
+}
+
+/* After ib_addr_control_close(), and with no request left */
+void ib_addr_stop(void)
+{
+	ib_addr_control_exit();
+	ib_addr_neigh_exit();
+	ib_addr_engine_exit();
+	ib_addr_gid_exit();
+	ib_addr_stats_exit();
+}

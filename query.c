@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A query's attempts: find the route, ask for the next hop, and end it or have it wait. */
+#include <linux/if_arp.h>
+#include <net/dst.h>
+#include <rdma/ib_cache.h>
+
+#include "addr.h"
+#include <trace/events/ib_addr.h>
+
+/* One attempt comes this long before the deadline, while a peer can still answer. */
+#define LAST_CALL_MS 200
+
+static void copy_question(struct ib_addr_query *query, const struct ib_addr_call *call)
+{
+	const union ib_addr_sockaddr *dst = (const union ib_addr_sockaddr *)call->dst;
+	sa_family_t family = dst->sa.sa_family;
+
+	if (call->src && call->src->sa_family == family)
+		memcpy(&query->src, call->src, ib_addr_sockaddr_size(call->src));
+	query->src.sa.sa_family = family;
+	query->dst = ib_addr_ip(call->dst);
+
+	/* A source is in its destination's partition, or on its link. */
+	if (family == AF_IB)
+		query->src.ib.sib_pkey = dst->ib.sib_pkey;
+	else if (family == AF_INET6 && !query->src.in6.sin6_scope_id &&
+		 __ipv6_addr_needs_scope_id(__ipv6_addr_type(&query->dst)))
+		query->src.in6.sin6_scope_id = dst->in6.sin6_scope_id;
+
+	query->addr = call->addr;
+	query->timeout_ms = min_t(unsigned long, call->timeout_ms, IB_ADDR_FOREVER);
+	query->pid = task_tgid_nr(current);
+	query->origin = call->origin;
+	query->by_gid = call->by_gid;
+	query->route_only = call->route_only;
+}
+
+/* Put on record a call that fails before its first attempt. Return: @err */
+int ib_addr_refuse(const struct ib_addr_call *call, enum ib_addr_cause cause, int err)
+{
+	struct ib_addr_attempt attempt = { .cause = cause };
+	struct ib_addr_query query = {};
+
+	copy_question(&query, call);
+	rcu_read_lock();
+	ib_addr_stats_end(call->addr->net ?: &init_net, &query, &attempt, err);
+	rcu_read_unlock();
+	return err;
+}
+
+/* @query is zeroed. The caller sets ->wake, and ->blocking if it applies. */
+int ib_addr_query_init(struct ib_addr_query *query, const struct ib_addr_call *call)
+{
+	if (!call->addr->net || (call->by_gid && !call->addr->sgid_attr) ||
+	    (call->src && call->src->sa_family != call->dst->sa_family))
+		return ib_addr_refuse(call, IB_ADDR_CAUSE_INVALID, -EINVAL);
+	if (!ib_addr_sockaddr_size(call->dst))
+		return ib_addr_refuse(call, IB_ADDR_CAUSE_INVALID, -EAFNOSUPPORT);
+
+	copy_question(query, call);
+	trace_ib_addr_submit(query);
+	return 0;
+}
+
+/* The namespace that a query is counted in when its GID cannot be asked */
+static struct net *last_net(const struct ib_addr_query *query)
+{
+	struct net *net;
+
+	if (!query->by_gid)
+		return query->addr->net;
+
+	for_each_net_rcu(net)
+		if (query->since && net->net_cookie == query->hop.net_cookie)
+			return net;
+	return &init_net;
+}
+
+static void leave_locked(struct ib_addr_query *query)
+{
+	if (ib_addr_wait_leave_locked(query) && query->hop.protocol == IB_ADDR_LS)
+		ib_addr_nl_forget_locked(query->shared.question);
+}
+
+static void leave(struct ib_addr_query *query)
+{
+	spin_lock_bh(&ib_addr_lock);
+	leave_locked(query);
+	spin_unlock_bh(&ib_addr_lock);
+}
+
+/* Return: the device that the caller insists on, 0 for none, or an error. */
+static int locate(const struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+{
+	const struct rdma_dev_addr *addr = query->addr;
+	struct net_device *dev;
+
+	if (query->by_gid) {
+		dev = rdma_read_gid_attr_ndev_rcu(addr->sgid_attr);
+		if (IS_ERR(dev)) {
+			attempt->net = last_net(query);
+			return ib_addr_fail(attempt, IB_ADDR_CAUSE_DEVICE_GONE, PTR_ERR(dev));
+		}
+		attempt->net = dev_net(dev);
+		return dev->ifindex;
+	}
+
+	attempt->net = addr->net;
+	if (!addr->bound_dev_if && query->src.sa.sa_family == AF_INET6 &&
+	    __ipv6_addr_needs_scope_id(__ipv6_addr_type(&query->dst)))
+		return min_t(u32, query->src.in6.sin6_scope_id, INT_MAX);
+	if (addr->bound_dev_if < 0)
+		return ib_addr_fail(attempt, IB_ADDR_CAUSE_DEVICE_GONE, -ENODEV);
+	return addr->bound_dev_if;
+}
+
+static int resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+{
+	int oif = locate(query, attempt);
+	int err;
+
+	if (oif < 0)
+		return oif;
+	if (query->src.sa.sa_family == AF_IB)
+		return ib_addr_gid_select(query, attempt);
+
+	attempt->hop.net_cookie = attempt->net->net_cookie;
+	err = ib_addr_route(query, oif, attempt);
+	if (err || query->route_only)
+		return err;
+
+	if (attempt->via == IB_ADDR_VIA_LOCAL) {
+		memcpy(attempt->lladdr, attempt->dev->dev_addr, sizeof(attempt->lladdr));
+		return 0;
+	}
+
+	if (query->waiting && !ib_addr_hop_equal(&query->hop, &attempt->hop))
+		leave(query);
+	if (attempt->via == IB_ADDR_VIA_IB_ROUTER)
+		return ib_addr_nl_resolve(query, attempt);
+	return ib_addr_neigh_resolve(query, attempt);
+}
+
+static void write_result(struct ib_addr_query *query, const struct ib_addr_attempt *attempt)
+{
+	sa_family_t family = query->src.sa.sa_family;
+	struct rdma_dev_addr *addr = query->addr;
+
+	ib_addr_set_ip(&query->src, &attempt->src);
+	if (family == AF_IB)
+		ib_addr_gid_set_source(addr, &query->src.ib);
+	else
+		ib_addr_set_device(addr, attempt->dev);
+	if (!query->route_only)
+		memcpy(addr->dst_dev_addr, attempt->lladdr, sizeof(addr->dst_dev_addr));
+	addr->hoplimit = attempt->hoplimit;
+
+	/* This tells rdma_cm that only RoCE v2 can get there. */
+	if (attempt->via == IB_ADDR_VIA_GATEWAY)
+		addr->network = family == AF_INET ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6;
+	else
+		addr->network = RDMA_NETWORK_IB;
+}
+
+static void end(struct ib_addr_query *query, struct ib_addr_attempt *attempt, int err)
+{
+	if (query->waiting)
+		leave(query);
+	if (query->since)
+		attempt->waited_ns = ktime_sub(ib_addr_now(attempt), query->since);
+
+	if (!err) {
+		attempt->cause = IB_ADDR_CAUSE_NONE;
+		write_result(query, attempt);
+	}
+	if (query->by_gid) {
+		query->addr->net = &init_net;
+		query->addr->bound_dev_if = 0;
+	}
+
+	trace_ib_addr_complete(query, attempt, err);
+	ib_addr_stats_end(attempt->net, query, attempt, err);
+}
+
+/*
+ * Only the first attempt fails outright. Once a query waits, a missing route or
+ * link may be a flap or a failover, so nothing but the deadline ends it.
+ */
+static int wait_or_fail(struct ib_addr_query *query, struct ib_addr_attempt *attempt, int err,
+			bool first)
+{
+	ktime_t now, deadline, last_call;
+
+	if (first && err != -EINPROGRESS)
+		return err;
+
+	now = ib_addr_now(attempt);
+	deadline = ib_addr_deadline(query, now);
+	if (!first && now >= deadline)
+		return -ETIMEDOUT;
+
+	if (err != -EINPROGRESS)
+		attempt->retry = ktime_add_ms(now, IB_ADDR_RETRY_MS / 4);
+	last_call = ktime_sub_ms(deadline, LAST_CALL_MS);
+	attempt->retry = min(attempt->retry, now < last_call ? last_call : deadline);
+	WRITE_ONCE(query->cause, attempt->cause);
+	WRITE_ONCE(query->via, attempt->via);
+	trace_ib_addr_wait(query, attempt, err);
+	return -EINPROGRESS;
+}
+
+/**
+ * ib_addr_query_try() - make one attempt
+ * @query: a query that the caller drives
+ * @attempt: takes what was found
+ *
+ * Return: -EINPROGRESS if the caller is to try again when ->wake is called, or
+ * at attempt->retry, or else cancel. Anything else is the query's final status.
+ */
+int ib_addr_query_try(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+{
+	bool first = !query->since;
+	int err;
+
+	*attempt = (struct ib_addr_attempt){ .nud_state = -1 };
+
+	rcu_read_lock();
+	err = resolve(query, attempt);
+	if (first && query->since)
+		this_cpu_inc(ib_addr_counters(attempt->net)->pending);
+	if (err)
+		err = wait_or_fail(query, attempt, err, first);
+	if (err != -EINPROGRESS)
+		end(query, attempt, err);
+	dst_release(attempt->dst);
+	rcu_read_unlock();
+
+	return err;
+}
+
+/* End a query whose latest attempt gave -EINPROGRESS. */
+void ib_addr_query_cancel_locked(struct ib_addr_query *query)
+{
+	if (query->waiting)
+		leave_locked(query);
+
+	trace_ib_addr_cancel(query);
+	rcu_read_lock();
+	ib_addr_stats_end(last_net(query), query, NULL, -ECANCELED);
+	rcu_read_unlock();
+}

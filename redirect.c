@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The live build: point four functions of a running ib_core at ours, and back.
+ *
+ * ib_core exports their names already, and the loader refuses a second export,
+ * so an ftrace handler changes the instruction pointer at each entry. Livepatch
+ * would not do: it cannot call the original, it switches task by task, and a
+ * cumulative patch evicts it unannounced. Each lets a cancel miss its request.
+ */
+#define pr_fmt(fmt) "ib_addr: " fmt
+
+#include <linux/ftrace.h>
+#include <linux/module.h>
+#include <linux/objtool.h>
+#include <linux/srcu.h>
+
+#include "addr.h"
+
+#if !defined(CONFIG_X86_64) || !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
+#error "ib_addr needs x86-64 and CONFIG_DYNAMIC_FTRACE_WITH_ARGS"
+#endif
+
+/* Held by every task that is inside one of our entry points */
+DEFINE_STATIC_SRCU(callers);
+
+/*
+ * A call that is meant for ib_core is known by its return address, which lies
+ * between two labels. That it comes from this module proves nothing: a callback
+ * that tail-calls rdma_addr_cancel() returns here too.
+ */
+#define LABEL(name) asm volatile(#name ":\n\t" ANNOTATE_NOENDBR : : : "memory")
+
+extern const char ib_addr_resolve_from[], ib_addr_resolve_to[];
+extern const char ib_addr_cancel_from[], ib_addr_cancel_to[];
+
+static noinline __noclone int core_resolve(struct sockaddr *src, const struct sockaddr *dst,
+					   struct rdma_dev_addr *addr, unsigned long timeout_ms,
+					   rdma_addr_callback_t callback, bool by_gid,
+					   void *context)
+{
+	int err;
+
+	LABEL(ib_addr_resolve_from);
+	err = rdma_resolve_ip(src, dst, addr, timeout_ms, callback, by_gid, context);
+	LABEL(ib_addr_resolve_to);
+	return err;
+}
+
+static noinline __noclone void core_cancel(struct rdma_dev_addr *addr)
+{
+	LABEL(ib_addr_cancel_from);
+	rdma_addr_cancel(addr);
+	LABEL(ib_addr_cancel_to);
+}
+
+static int enter_resolve(struct sockaddr *src, const struct sockaddr *dst,
+			 struct rdma_dev_addr *addr, unsigned long timeout_ms,
+			 rdma_addr_callback_t callback, bool by_gid, void *context)
+{
+	int idx = srcu_read_lock(&callers);
+	int err = ib_addr_core_resolve(src, dst, addr, timeout_ms, callback, by_gid, context);
+
+	srcu_read_unlock(&callers, idx);
+	return err;
+}
+
+/*
+ * The request may be ib_core's, from before the load or since the hand-over.
+ * And while we wait for a callback there, that callback may submit to us.
+ */
+static void enter_cancel(struct rdma_dev_addr *addr)
+{
+	int idx = srcu_read_lock(&callers);
+
+	do {
+		ib_addr_cancel(&ib_addr_core_client, addr);
+		core_cancel(addr);
+	} while (ib_addr_holds(&ib_addr_core_client, addr));
+	srcu_read_unlock(&callers, idx);
+}
+
+static int enter_find_mac(const union ib_gid *sgid, const union ib_gid *dgid, u8 *dmac,
+			  const struct ib_gid_attr *sgid_attr, int *hoplimit)
+{
+	int idx = srcu_read_lock(&callers);
+	int err = ib_addr_core_find_mac(sgid, dgid, dmac, sgid_attr, hoplimit);
+
+	srcu_read_unlock(&callers, idx);
+	return err;
+}
+
+static int enter_reply(struct sk_buff *skb, struct nlmsghdr *nlh, struct netlink_ext_ack *extack)
+{
+	int idx = srcu_read_lock(&callers);
+	int err = ib_addr_nl_reply(skb, nlh, extack);
+
+	srcu_read_unlock(&callers, idx);
+	return err;
+}
+
+struct redirect {
+	struct ftrace_ops ops;
+	const char *name;
+	const void *original;	/* NULL if it is not exported */
+	const void *ours;
+	const char *pass_from;	/* calls from between these reach the original */
+	const char *pass_to;
+};
+
+static void notrace divert(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			   struct ftrace_regs *fregs)
+{
+	const struct redirect *redirect = container_of(ops, struct redirect, ops);
+
+	if (parent_ip < (unsigned long)redirect->pass_from ||
+	    parent_ip > (unsigned long)redirect->pass_to)
+		ib_addr_ftrace_jump(fregs, (unsigned long)redirect->ours);
+}
+
+/* ib_core keeps the replies to its own questions: IBT forbids calling its handler. */
+static void notrace divert_reply(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+				 struct ftrace_regs *fregs)
+{
+	const struct nlmsghdr *nlh = (const struct nlmsghdr *)ib_addr_ftrace_arg(fregs, 1);
+
+	if (ib_addr_nl_issued(nlh->nlmsg_seq))
+		divert(ip, parent_ip, ops, fregs);
+}
+
+/* In the order of taking: no request may reach us before its cancel and reply can. */
+enum { CANCEL, REPLY, FIND_MAC, RESOLVE, NR_REDIRECTS };
+
+static struct redirect redirects[NR_REDIRECTS] = {
+	[CANCEL] = {
+		.ops.func = divert,
+		.name = "rdma_addr_cancel",
+		.original = rdma_addr_cancel,
+		.ours = enter_cancel,
+		.pass_from = ib_addr_cancel_from,
+		.pass_to = ib_addr_cancel_to,
+	},
+	[REPLY] = {
+		.ops.func = divert_reply,
+		.name = "ib_nl_handle_ip_res_resp",
+		.ours = enter_reply,
+	},
+	[FIND_MAC] = {
+		.ops.func = divert,
+		.name = "rdma_addr_find_l2_eth_by_grh",
+		.ours = enter_find_mac,
+	},
+	[RESOLVE] = {
+		.ops.func = divert,
+		.name = "rdma_resolve_ip",
+		.original = rdma_resolve_ip,
+		.ours = enter_resolve,
+		.pass_from = ib_addr_resolve_from,
+		.pass_to = ib_addr_resolve_to,
+	},
+};
+
+static int nr_taken;
+
+static int take(struct redirect *redirect)
+{
+	struct ftrace_ops *ops = &redirect->ops;
+	char name[32];
+	int err;
+
+	/* PERMANENT, or kernel.ftrace_enabled=0 would undo it without a word. */
+	ops->flags = FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT;
+
+	/* A name is slow to find and matches in any module, so prefer the address. */
+	if (redirect->original)
+		err = ftrace_set_filter_ip(ops, (unsigned long)redirect->original, 0, 0);
+	else
+		err = ftrace_set_filter(ops, name, strscpy(name, redirect->name, sizeof(name)), 0);
+	if (!err)
+		err = register_ftrace_function(ops);
+	if (!err)
+		return 0;
+
+	ftrace_free_filter(ops);
+	if (err == -EBUSY)
+		pr_err("cannot take over %s: a live patch or a kprobe with a post-handler holds it, or kernel.ftrace_enabled is 0\n",
+		       redirect->name);
+	else
+		pr_err("cannot take over %s: %pe\n", redirect->name, ERR_PTR(err));
+	return err;
+}
+
+/*
+ * RCU Tasks waits for a task that was diverted and has yet to take the SRCU
+ * lock, and SRCU for those that hold it.
+ */
+static void give_back(int keep)
+{
+	while (nr_taken > keep) {
+		struct ftrace_ops *ops = &redirects[--nr_taken].ops;
+
+		unregister_ftrace_function(ops);
+		ftrace_free_filter(ops);
+	}
+	synchronize_rcu_tasks();
+	synchronize_srcu(&callers);
+}
+
+/* Also undoes a load that failed part-way. */
+static void leave(void)
+{
+	unsigned int moved;
+
+	/* No more submitters. Events and timers still run, for those asleep in verbs. */
+	give_back(FIND_MAC);
+	ib_addr_control_close();
+
+	/* Cancel stays ours until the engine is empty, or it could miss a request. */
+	moved = ib_addr_hand_over(&ib_addr_core_client, core_resolve);
+	give_back(0);
+
+	/* For a task that has dropped the SRCU lock and has yet to return */
+	synchronize_rcu_tasks();
+	ib_addr_stop();
+	pr_info("ib_core resolves addresses again; %u waiting requests moved to it\n", moved);
+}
+
+static int __init ib_addr_load(void)
+{
+	int err = ib_addr_start();
+
+	if (err)
+		return err;
+
+	for (; nr_taken < NR_REDIRECTS; nr_taken++) {
+		err = take(&redirects[nr_taken]);
+		if (err) {
+			leave();
+			return err;
+		}
+	}
+	pr_info("resolving addresses for ib_core\n");
+	return 0;
+}
+
+static void __exit ib_addr_unload(void)
+{
+	leave();
+}
+
+module_init(ib_addr_load);
+module_exit(ib_addr_unload);
+
+MODULE_DESCRIPTION("IP to RDMA address resolution");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION(IB_ADDR_VERSION);

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From namespace, source, destination and device to egress device, source and next hop. */
+#include <linux/if_arp.h>
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
+#include <net/ip6_route.h>
+#include <net/l3mdev.h>
+#include <net/route.h>
+
+#include "addr.h"
+
+bool ib_addr_dev_has(struct net_device *dev, sa_family_t family, const struct in6_addr *ip)
+{
+	const struct in_ifaddr *ifa;
+	struct in_device *in_dev;
+
+	if (IS_ENABLED(CONFIG_IPV6) && family == AF_INET6)
+		return ipv6_mod_enabled() && ipv6_chk_addr(dev_net(dev), ip, dev, true);
+
+	in_dev = __in_dev_get_rcu(dev);
+	if (family != AF_INET || !in_dev)
+		return false;
+
+	in_dev_for_each_ifa_rcu(ifa, in_dev)
+		if (ifa->ifa_local == ip->s6_addr32[3])
+			return true;
+	return false;
+}
+
+/* VRFs may repeat each other's addresses. With no @member, any VRF will do. */
+static bool same_vrf(struct net_device *dev, struct net_device *member)
+{
+	return !member || l3mdev_master_ifindex_rcu(dev) == l3mdev_master_ifindex_rcu(member);
+}
+
+static struct net_device *find_owner(struct net *net, sa_family_t family,
+				     const struct in6_addr *ip, struct net_device *member)
+{
+	struct net_device *dev;
+
+	if (family == AF_INET) {
+		/* This also knows whole local prefixes, such as 127/8. */
+		dev = __ip_dev_find(net, ip->s6_addr32[3], false);
+		if (!dev || same_vrf(dev, member))
+			return dev;
+	}
+
+	for_each_netdev_rcu(net, dev)
+		if (same_vrf(dev, member) && ib_addr_dev_has(dev, family, ip))
+			return dev;
+	return NULL;
+}
+
+void ib_addr_set_device(struct rdma_dev_addr *addr, const struct net_device *dev)
+{
+	addr->bound_dev_if = dev->ifindex;
+	addr->dev_type = dev->type;
+	memcpy(addr->broadcast, dev->broadcast, sizeof(addr->broadcast));
+	memcpy(addr->src_dev_addr, dev->dev_addr, sizeof(addr->src_dev_addr));
+}
+
+int ib_addr_translate(const struct sockaddr *local, struct rdma_dev_addr *addr)
+{
+	struct in6_addr ip = ib_addr_ip(local);
+	int bound = addr->bound_dev_if;
+	struct net_device *dev;
+
+	rcu_read_lock();
+	dev = bound ? dev_get_by_index_rcu(addr->net, bound) :
+		      find_owner(addr->net, local->sa_family, &ip, NULL);
+	if (dev)
+		ib_addr_set_device(addr, dev);
+	rcu_read_unlock();
+
+	if (dev)
+		return 0;
+	return bound ? -ENODEV : -EADDRNOTAVAIL;
+}
+
+static int route4(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
+{
+	struct flowi4 flow = {
+		.flowi4_oif = oif,
+		.saddr = query->src.in.sin_addr.s_addr,
+		.daddr = query->dst.s6_addr32[3],
+	};
+	struct rtable *rt = __ip_route_output_key(attempt->net, &flow);
+
+	if (IS_ERR(rt))
+		return PTR_ERR(rt);
+
+	attempt->dst = &rt->dst;
+	attempt->hoplimit = ip4_dst_hoplimit(&rt->dst);
+	attempt->via = rt->rt_type == RTN_LOCAL ? IB_ADDR_VIA_LOCAL :
+		       rt->rt_uses_gateway ? IB_ADDR_VIA_GATEWAY : IB_ADDR_VIA_LINK;
+	ipv6_addr_set_v4mapped(flow.saddr, &attempt->src);
+
+	if (rt->rt_gw_family == AF_INET6) {
+		attempt->hop.protocol = IB_ADDR_ND;
+		attempt->hop.addr = rt->rt_gw6;
+	} else {
+		attempt->hop.protocol = IB_ADDR_ARP;
+		ipv6_addr_set_v4mapped(rt_nexthop(rt, flow.daddr), &attempt->hop.addr);
+	}
+	return 0;
+}
+
+#if IS_ENABLED(CONFIG_IPV6)
+static bool is_local6(const struct dst_entry *dst)
+{
+	return container_of(dst, struct rt6_info, dst)->rt6i_flags & (RTF_LOCAL | RTF_ANYCAST);
+}
+
+/*
+ * Once a source is given, IPv6 takes the device as a mere hint and prefers a
+ * better metric elsewhere. A QP cannot leave by another port, so insist, as a
+ * socket bound to the device would.
+ */
+static struct dst_entry *insist_on_device(struct net *net, struct dst_entry *dst,
+					  struct flowi6 *flow, int oif)
+{
+	struct dst_entry *strict;
+
+	if (!oif || READ_ONCE(dst->dev)->ifindex == oif || is_local6(dst) ||
+	    netif_index_is_l3_master(net, oif))
+		return dst;
+
+	flow->flowi6_oif = oif;
+	strict = ip6_route_output_flags(net, NULL, flow, RT6_LOOKUP_F_IFACE);
+	if (!strict->error)
+		swap(dst, strict);
+	dst_release(strict);
+	return dst;
+}
+
+static int route6(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
+{
+	struct flowi6 flow = {
+		.flowi6_oif = oif,
+		.saddr = query->src.in6.sin6_addr,
+		.daddr = query->dst,
+	};
+	struct dst_entry *dst;
+	struct rt6_info *rt;
+
+	if (!ipv6_mod_enabled())
+		return -EAFNOSUPPORT;
+
+	dst = ip6_dst_lookup_flow(attempt->net, NULL, &flow, NULL);
+	if (IS_ERR(dst))
+		return PTR_ERR(dst);
+	dst = insist_on_device(attempt->net, dst, &flow, oif);
+	rt = container_of(dst, struct rt6_info, dst);
+
+	attempt->dst = dst;
+	attempt->hoplimit = ip6_dst_hoplimit(dst);
+	attempt->via = is_local6(dst) ? IB_ADDR_VIA_LOCAL :
+		       rt->rt6i_flags & RTF_GATEWAY ? IB_ADDR_VIA_GATEWAY : IB_ADDR_VIA_LINK;
+	attempt->src = flow.saddr;
+	attempt->hop.protocol = IB_ADDR_ND;
+	attempt->hop.addr = *rt6_nexthop(rt, &query->dst);
+	return 0;
+}
+#else
+static int route6(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
+{
+	return -EADDRNOTAVAIL;
+}
+#endif
+
+static int look_up(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
+{
+	int tries, err;
+
+	/* A route that is replaced or deleted under us is left on the blackhole device. */
+	for (tries = 0; tries < 4; tries++) {
+		dst_release(attempt->dst);
+		attempt->dst = NULL;
+		err = query->src.sa.sa_family == AF_INET ? route4(query, oif, attempt) :
+							   route6(query, oif, attempt);
+		if (err)
+			return err;
+
+		attempt->dev = READ_ONCE(attempt->dst->dev);
+		if (attempt->dev != blackhole_netdev)
+			return 0;
+	}
+	return -ENETUNREACH;
+}
+
+enum ib_addr_cause ib_addr_link_fault(const struct net_device *dev)
+{
+	if (!dev)
+		return IB_ADDR_CAUSE_DEVICE_GONE;
+	if (!netif_running(dev) || !netif_carrier_ok(dev))
+		return IB_ADDR_CAUSE_LINK_DOWN;
+	return IB_ADDR_CAUSE_NONE;
+}
+
+/* A link takes its routes with it, so ask about the link before blaming the route. */
+static int explain(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt,
+		   int err)
+{
+	__be32 src4 = query->src.sa.sa_family == AF_INET ? query->src.in.sin_addr.s_addr : 0;
+	int ifindex = query->since ? query->hop.ifindex : oif;
+	enum ib_addr_cause cause = IB_ADDR_CAUSE_NONE;
+
+	attempt->via = IB_ADDR_VIA_NONE;
+	attempt->hop.ifindex = ifindex;
+	if (ifindex)
+		cause = ib_addr_link_fault(dev_get_by_index_rcu(attempt->net, ifindex));
+	if (cause)
+		return ib_addr_fail(attempt, cause, err);
+
+	if (err == -EADDRNOTAVAIL || (src4 && !__ip_dev_find(attempt->net, src4, false)))
+		cause = IB_ADDR_CAUSE_NO_SOURCE;
+	else if (err == -ENETUNREACH)
+		cause = IB_ADDR_CAUSE_NO_ROUTE;
+	else if (err == -ENOBUFS || err == -ENOMEM)
+		cause = IB_ADDR_CAUSE_NO_MEMORY;
+	else if (err == -EAFNOSUPPORT)
+		cause = IB_ADDR_CAUSE_INVALID;
+	else
+		cause = IB_ADDR_CAUSE_ROUTE_REJECTS;
+	return ib_addr_fail(attempt, cause, err);
+}
+
+/* A local route leads to the loopback or VRF device, where no RDMA port is. */
+static int use_owner(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
+{
+	struct net_device *bound = oif ? dev_get_by_index_rcu(attempt->net, oif) : NULL;
+	struct net_device *owner;
+
+	owner = find_owner(attempt->net, query->src.sa.sa_family, &query->dst,
+			   bound && netif_is_l3_slave(bound) ? bound : attempt->dev);
+	if (!owner)
+		return ib_addr_fail(attempt, IB_ADDR_CAUSE_NO_OWNER, -ENODEV);
+
+	attempt->dev = bound && !netif_is_l3_master(bound) ? bound : owner;
+	attempt->via = IB_ADDR_VIA_LOCAL;
+	return 0;
+}
+
+/* Fills in the attempt's route. The caller releases attempt->dst, even on failure. */
+int ib_addr_route(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
+{
+	int err = look_up(query, oif, attempt);
+
+	/* A route that leaks into a VRF is continued by that VRF's table. */
+	if (!err && attempt->via != IB_ADDR_VIA_LOCAL && netif_is_l3_master(attempt->dev)) {
+		oif = attempt->dev->ifindex;
+		err = look_up(query, oif, attempt);
+	}
+	if (err)
+		return explain(query, oif, attempt, err);
+
+	if (attempt->via == IB_ADDR_VIA_LOCAL || attempt->dev == attempt->net->loopback_dev) {
+		err = use_owner(query, oif, attempt);
+	} else if (attempt->via == IB_ADDR_VIA_GATEWAY && attempt->dev->type == ARPHRD_INFINIBAND) {
+		/* An IB router forwards by GID, so the peer's is needed and not the gateway's. */
+		attempt->via = IB_ADDR_VIA_IB_ROUTER;
+		attempt->hop.protocol = IB_ADDR_LS;
+		attempt->hop.addr = query->dst;
+	}
+	attempt->hop.ifindex = attempt->dev->ifindex;
+	return err;
+}

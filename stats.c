@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What each network namespace remembers: its counters and its latest failures. */
+#include <linux/pid_namespace.h>
+#include <linux/xarray.h>
+#include <net/netns/generic.h>
+
+#include "addr.h"
+
+#define CREATE_TRACE_POINTS
+#include <trace/events/ib_addr.h>
+
+#define FAILURES_KEPT 1024
+
+struct ledger {
+	struct ib_addr_counters __percpu *counters;
+	struct xarray failures;		/* by serial number */
+	unsigned long nr_failures;	/* under the xarray's lock */
+};
+
+static unsigned int ledger_id;
+static ib_addr_listener_t failure_listener;
+
+static struct ledger *ledger_of(const struct net *net)
+{
+	return net_generic(net, ledger_id);
+}
+
+struct ib_addr_counters __percpu *ib_addr_counters(const struct net *net)
+{
+	return ledger_of(net)->counters;
+}
+
+void ib_addr_stats_sum(const struct net *net, struct ib_addr_counters *sum)
+{
+	u64 *total = (u64 *)sum;
+	size_t i;
+	int cpu;
+
+	memset(sum, 0, sizeof(*sum));
+	for_each_possible_cpu(cpu) {
+		const u64 *part = (const u64 *)per_cpu_ptr(ib_addr_counters(net), cpu);
+
+		for (i = 0; i < sizeof(*sum) / sizeof(u64); i++)
+			total[i] += data_race(part[i]);
+	}
+
+	/* A wait may end on a CPU that was read after the one where it began. */
+	if ((s64)sum->pending < 0)
+		sum->pending = 0;
+}
+
+/* Cheap enough for under ib_addr_lock; ib_addr_record_names() does the rest. */
+void ib_addr_record_query(struct ib_addr_record *record, const struct ib_addr_query *query)
+{
+	*record = (struct ib_addr_record){
+		.hop = query->hop,
+		.src = ib_addr_ip(&query->src.sa),
+		.dst = query->dst,
+		.timeout_ms = query->timeout_ms,
+		.pid = query->pid,
+		.family = query->src.sa.sa_family,
+		.origin = query->origin,
+		.cause = READ_ONCE(query->cause),
+		.via = READ_ONCE(query->via),
+	};
+}
+
+void ib_addr_record_attempt(struct ib_addr_record *record, const struct ib_addr_attempt *last,
+			    int err)
+{
+	record->hop = last->hop;
+	record->via = last->via;
+	if (last->via)
+		record->src = last->src;
+	record->cause = last->cause;
+	record->error = -err;
+	record->waited_ns = last->waited_ns;
+}
+
+void ib_addr_record_names(struct ib_addr_record *record, struct net *net)
+{
+	struct task_struct *task;
+	struct net_device *dev;
+
+	record->time_ns = ktime_get_real_ns();
+
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(record->pid, &init_pid_ns), PIDTYPE_PID);
+	if (task)
+		get_task_comm(record->comm, task);
+	dev = dev_get_by_index_rcu(net, record->hop.ifindex);
+	if (dev)
+		strscpy(record->ifname, dev->name, sizeof(record->ifname));
+	rcu_read_unlock();
+}
+
+static void keep_failure(struct ledger *ledger, const struct ib_addr_record *failure)
+{
+	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
+	struct ib_addr_record *copy = kmemdup(failure, sizeof(*failure), gfp);
+	unsigned long serial;
+
+	if (!copy)
+		return;
+
+	xa_lock(&ledger->failures);
+	serial = ledger->nr_failures++;
+	kfree(__xa_erase(&ledger->failures, serial - FAILURES_KEPT));
+	if (__xa_insert(&ledger->failures, serial, copy, gfp))
+		kfree(copy);
+	xa_unlock(&ledger->failures);
+}
+
+/* Copy the oldest failure at or after @cursor, and move @cursor past it. */
+bool ib_addr_stats_next_failure(const struct net *net, unsigned long *cursor,
+				struct ib_addr_record *failure)
+{
+	struct xarray *failures = &ledger_of(net)->failures;
+	const struct ib_addr_record *kept;
+
+	xa_lock(failures);
+	kept = xa_find(failures, cursor, ULONG_MAX, XA_PRESENT);
+	if (kept) {
+		*failure = *kept;
+		++*cursor;
+	}
+	xa_unlock(failures);
+
+	return kept;
+}
+
+static noinline void note_failure(struct net *net, const struct ib_addr_query *query,
+				  const struct ib_addr_attempt *last, int err)
+{
+	struct ib_addr_record failure;
+
+	this_cpu_inc(ib_addr_counters(net)->causes[last->cause]);
+
+	ib_addr_record_query(&failure, query);
+	ib_addr_record_attempt(&failure, last, err);
+	ib_addr_record_names(&failure, net);
+	keep_failure(ledger_of(net), &failure);
+	failure_listener(net, &failure);
+}
+
+/* Count a query that is over. A cancelled one has no @last attempt. */
+void ib_addr_stats_end(struct net *net, const struct ib_addr_query *query,
+		       const struct ib_addr_attempt *last, int err)
+{
+	struct ib_addr_counters __percpu *counters = ib_addr_counters(net);
+	enum ib_addr_outcome outcome = !last ? IB_ADDR_OUTCOME_CANCELLED :
+				       err ? IB_ADDR_OUTCOME_FAILED :
+				       query->since ? IB_ADDR_OUTCOME_WAITED :
+						      IB_ADDR_OUTCOME_IMMEDIATE;
+
+	this_cpu_inc(counters->outcomes[query->origin][outcome]);
+	if (query->since)
+		this_cpu_dec(counters->pending);
+
+	if (query->since && last) {
+		/* Bucket n holds the waits of less than 2^n microseconds. */
+		int bucket = fls64(div_u64(last->waited_ns, NSEC_PER_USEC));
+
+		this_cpu_inc(counters->latency[min(bucket, IB_ADDR_LATENCY_BUCKETS - 1)]);
+		this_cpu_add(counters->latency_sum_ns, last->waited_ns);
+	}
+	if (outcome == IB_ADDR_OUTCOME_FAILED)
+		note_failure(net, query, last, err);
+}
+
+static int __net_init open_ledger(struct net *net)
+{
+	struct ledger *ledger = ledger_of(net);
+
+	xa_init(&ledger->failures);
+	ledger->counters = alloc_percpu(struct ib_addr_counters);
+	return ledger->counters ? 0 : -ENOMEM;
+}
+
+static void __net_exit close_ledger(struct net *net)
+{
+	struct ledger *ledger = ledger_of(net);
+	struct ib_addr_record *failure;
+	unsigned long serial;
+
+	xa_for_each(&ledger->failures, serial, failure)
+		kfree(failure);
+	xa_destroy(&ledger->failures);
+	free_percpu(ledger->counters);
+}
+
+static struct pernet_operations ledger_ops = {
+	.init = open_ledger,
+	.exit = close_ledger,
+	.id = &ledger_id,
+	.size = sizeof(struct ledger),
+};
+
+/* @listener hears of each failure, under the RCU read lock. */
+int ib_addr_stats_init(ib_addr_listener_t listener)
+{
+	failure_listener = listener;
+	return register_pernet_subsys(&ledger_ops);
+}
+
+void ib_addr_stats_exit(void)
+{
+	unregister_pernet_subsys(&ledger_ops);
+}
