@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+.PHONY: module clean tools install-tools test-tools demo test soak bench
+
+module:
+	@test -e '$(KDIR)/Makefile' || { \
+		echo 'No kernel headers in $(KDIR).'; \
+		echo 'Install them (Debian: apt install linux-headers-$(shell uname -r);'; \
+		echo 'Fedora: dnf install kernel-devel), or give their folder as KDIR=.'; \
+		exit 1; } >&2
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+
+clean:
+	rm -rf build
+	test ! -e '$(KDIR)/Makefile' || $(MAKE) -C '$(KDIR)' M='$(CURDIR)' clean
+
+tools install-tools:
+	$(MAKE) -C tools O='$(CURDIR)/build/tools' $(if $(filter tools,$@),all,install)
+
+test-tools:
+	$(MAKE) -C tests/programs O='$(CURDIR)/build/tools'
+
+demo:
+	@scripts/setup demo
+	@scripts/demo
+
+test:
+	@scripts/setup test
+	@scripts/test
+
+soak:
+	@scripts/setup test
+	@K='debug kcsan' T=stress SIZE=soak VM_TIMEOUT=7200 scripts/test
+
+bench:
+	@scripts/setup test
+	@scripts/bench

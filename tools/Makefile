@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# Each folder here is one program. Its Makefile.inc names the libraries it needs
+# in NAME_LIBS, and may add rules to "install".
+
+O ?= ../build/tools
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+
+PROGRAMS := $(patsubst %/Makefile.inc,%,$(wildcard */Makefile.inc))
+FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -I../include/uapi -DVERSION='"$(file <../VERSION)"'
+
+.PHONY: all install
+all: $(PROGRAMS:%=$(O)/%)
+
+install:: all
+	$(foreach p,$(PROGRAMS),install -D $(O)/$p '$(DESTDIR)$(PREFIX)/sbin/$p' && \
+		install -Dm644 $p/$p.8 '$(DESTDIR)$(PREFIX)/share/man/man8/$p.8' &&) true
+
+include $(PROGRAMS:%=%/Makefile.inc)
+
+.SECONDEXPANSION:
+$(PROGRAMS:%=$(O)/%): $(O)/%: $$(wildcard %/*.[ch]) $(wildcard ../include/uapi/rdma/*.h) ../VERSION
+	@pkg-config --print-errors --exists $($*_LIBS)
+	@mkdir -p $(O)
+	$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) \
+		$$(pkg-config --cflags --libs $($*_LIBS))
