@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The base of the tests that run in a guest."""
+import unittest
+
+from lib import guest, net
+from lib.probe import Probe
+
+
+class Case(unittest.TestCase):
+    """ib_addr is loaded, and self.probe asks in self.host, a namespace of the test's own."""
+
+    kernels = guest.STOCK | {"debug"}
+    in_initial_namespace = False
+
+    def setUp(self):
+        guest.use_ib_addr()
+        self.host = self.namespace(self.in_initial_namespace)
+        self.probe = Probe(self.host)
+        self.addCleanup(self.probe.close)
+
+    def namespace(self, initial=False):
+        namespace = net.Namespace(initial)
+        self.addCleanup(namespace.close)
+        return namespace
+
+    def link(self, number=1, peer=None):
+        """Connect the host's device eNUMBER to a peer, and return the peer."""
+        peer = peer or self.namespace()
+        net.connect(self.host, f"e{number}", peer, number)
+        if self.in_initial_namespace:
+            self.addCleanup(self.host.ip, f"link del e{number}")
+        return peer
+
+    def assertFields(self, result, **expected):
+        self.assertEqual({name: getattr(result, name) for name in expected}, expected, result)

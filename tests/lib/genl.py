@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Just enough netlink to read ib_addr's counters without ibaddr."""
+import os
+import socket
+import struct
+
+NETLINK_GENERIC, GENL_ID_CTRL = 16, 16
+HEADER = struct.Struct("IHHII")
+ORIGINS = "cm", "verbs", "client", "ibaddr"
+OUTCOMES = "immediate", "waited", "failed", "cancelled"
+
+
+def attribute(kind, data):
+    return struct.pack("HH", 4 + len(data), kind) + data + bytes(-len(data) % 4)
+
+
+def attributes(data):
+    found = {}
+    while data:
+        length, kind = struct.unpack_from("HH", data)
+        found[kind] = data[4:length]
+        data = data[length + -length % 4:]
+    return found
+
+
+def message(kind, flags, seq, payload):
+    return HEADER.pack(HEADER.size + len(payload), kind, flags, seq, 0) + payload
+
+
+def ask(sock, family, command, payload=b""):
+    sock.send(message(family, 1, 1, struct.pack("BBH", command, 1, 0) + payload))
+    reply = sock.recv(65536)
+    if HEADER.unpack_from(reply)[1] == 2:
+        errno = -struct.unpack_from("i", reply, HEADER.size)[0]
+        raise OSError(errno, os.strerror(errno))
+    return attributes(reply[HEADER.size + 4:])
+
+
+def counters(namespace):
+    """Counts by "ORIGIN.OUTCOME" and by ORIGIN, and "pending" and "probes"."""
+    with namespace.entered(), socket.socket(socket.AF_NETLINK, socket.SOCK_RAW,
+                                            NETLINK_GENERIC) as sock:
+        family, = struct.unpack("H", ask(sock, GENL_ID_CTRL, 3, attribute(2, b"ib_addr\0"))[1])
+        reply = {kind: memoryview(data).cast("Q") for kind, data in ask(sock, family, 6).items()}
+    counts = {"pending": reply[6][0], "probes": reply[7][0]}
+    for i, origin in enumerate(ORIGINS):
+        row = reply[2][i * len(OUTCOMES):(i + 1) * len(OUTCOMES)]
+        counts |= {origin: sum(row)} | {f"{origin}.{name}": n for name, n in zip(OUTCOMES, row)}
+    return counts

@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The guest's kernel: modules, the log, and commands."""
+import contextlib
+import ctypes
+import os
+import subprocess
+import time
+from pathlib import Path
+
+KERNEL = os.environ["KERNEL"]
+STOCK = {"6.1", "6.12", "7.3"}
+BUILD = Path("/mnt/build")
+SYS_DELETE_MODULE, SYS_FINIT_MODULE = 176, 313
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def check(result):
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def run(*argv, status=0, timeout=60, **options):
+    """Run a command, insist on its exit status unless that is None, and return it finished."""
+    done = subprocess.run(argv, capture_output=True, text=True, timeout=timeout, **options)
+    assert status in (None, done.returncode), \
+        f"{argv} gave {done.returncode}:\n{done.stdout}{done.stderr}"
+    return done
+
+
+def modprobe(*names):
+    missing = [name for name in names if not loaded(name)]
+    if missing and KERNEL in STOCK:
+        run("/run/modprobe", "-a", *missing)
+
+
+def loaded(name):
+    return Path("/sys/module", name).exists()
+
+
+def insmod(name, parameters=""):
+    """Load build/KERNEL/NAME.ko."""
+    assert Path("/mnt/out/command").exists(), "modules are loaded only in the guest"
+    with open(BUILD / f"{name}.ko", "rb") as file:
+        check(libc.syscall(SYS_FINIT_MODULE, file.fileno(), parameters.encode(), 0))
+
+
+def rmmod(name):
+    check(libc.syscall(SYS_DELETE_MODULE, name.encode(), os.O_NONBLOCK))
+
+
+def use_ib_addr():
+    if KERNEL != "linked" and not loaded("ib_addr"):
+        insmod("ib_addr")
+
+
+def use_ib_core():
+    if loaded("ib_addr"):
+        rmmod("ib_addr")
+
+
+def parameter(name):
+    return Path("/sys/module", "ib_core" if KERNEL == "linked" else "ib_addr", "parameters", name)
+
+
+@contextlib.contextmanager
+def setting(path, value):
+    """Give a file of /proc or /sys a value for a while."""
+    before = Path(path).read_text()
+    Path(path).write_text(str(value))
+    try:
+        yield
+    finally:
+        Path(path).write_text(before)
+
+
+def wait_until(condition, seconds=10):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.02)
+    return value
+
+
+class KernelLog:
+    """What the kernel logs from now on."""
+
+    def __init__(self):
+        self.file = open("/dev/kmsg", "rb", buffering=0)
+        os.set_blocking(self.file.fileno(), False)
+        self.file.seek(0, os.SEEK_END)
+
+    def read(self):
+        records = iter(lambda: self.file.read(8192), None)
+        return "".join(record.decode().partition(";")[2] for record in records)
+
+
+def save_coverage():
+    for path in Path("/sys/kernel/debug/gcov").rglob("build/debug/*.gcda"):
+        Path("/mnt/out", path.name).write_bytes(path.read_bytes())
