@@ -8,7 +8,7 @@
 #include <net/genetlink.h>
 #include <net/neighbour.h>
 
-#define IB_ADDR_KERNEL_FROM(major, minor) (LINUX_VERSION_CODE >= KERNEL_VERSION(major, minor, 0))
+#define IB_ADDR_KERNEL_FROM(major, minor) (KERNEL_VERSION(major, minor, 0) <= LINUX_VERSION_CODE)
 
 /*
  * Two of the functions that we take over are not exported, so nothing checks

@@ -176,13 +176,12 @@ static const struct nlattr *find_gid(const struct nlmsghdr *nlh)
 	int rest;
 
 	nlmsg_for_each_attr(attr, nlh, 0, rest) {
-		if ((attr->nla_type & RDMA_NLA_TYPE_MASK) != LS_NLA_TYPE_DGID) {
-			if (attr->nla_type & RDMA_NLA_F_MANDATORY)
+		if ((attr->nla_type & RDMA_NLA_TYPE_MASK) == LS_NLA_TYPE_DGID) {
+			if (gid || nla_len(attr) != sizeof(union ib_gid))
 				return NULL;
-		} else if (gid || nla_len(attr) != sizeof(union ib_gid)) {
-			return NULL;
-		} else {
 			gid = attr;
+		} else if (attr->nla_type & RDMA_NLA_F_MANDATORY) {
+			return NULL;
 		}
 	}
 	if (!gid || rest > 0)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Device, source, MAC and hop limit over the topologies that hosts run, by every entry point."""
 import errno
+import time
 
 from lib import genl, guest, net
 from lib.case import Case
@@ -61,8 +62,14 @@ class Routes(Case):
     def test_ipv4_through_an_ipv6_next_hop(self):
         self.host.ip(f"route add {V4.far_net} via inet6 {V6.address(1, 2)} dev e1")
         self.check(V4.far, "e1", V4.address(1, 1), mac(1, 2), network=V4.network)
-        self.host.ip("neighbour flush dev e1")
-        self.assertLess(self.probe.resolve(V4.far).seconds, 0.19, "the reply woke nobody")
+
+        # Between the retries at 0.5 s and 1.5 s, only the neighbour's event can end the wait.
+        self.host.ip(f"route replace {V4.far_net} via inet6 {V6.address(1, 9)} dev e1")
+        request = self.probe.submit(V4.far, timeout=5000)
+        time.sleep(0.6)
+        self.host.ip(f"neighbour replace {V6.address(1, 9)} lladdr {mac(1, 9)} dev e1")
+        self.assertFields(self.probe.wait(request), status=0, mac=mac(1, 9))
+        self.assertLess(self.probe.wait(request).seconds, 1.45)
 
     def test_one_link_local_address_on_two_links(self):
         other = self.link(2)
