@@ -227,6 +227,10 @@ static inline size_t ib_addr_sockaddr_size(const struct sockaddr *sa)
 	       sa->sa_family == AF_IB ? sizeof(struct sockaddr_ib) : 0;
 }
 
+/* redirect.c: labels around its calls to ib_core */
+extern const char ib_addr_resolve_from[], ib_addr_resolve_to[];
+extern const char ib_addr_cancel_from[], ib_addr_cancel_to[];
+
 /* main.c */
 int ib_addr_start(void);
 void ib_addr_stop(void);

@@ -28,10 +28,7 @@ DEFINE_STATIC_SRCU(callers);
  * between two labels. That it comes from this module proves nothing: a callback
  * that tail-calls rdma_addr_cancel() returns here too.
  */
-#define LABEL(name) asm volatile(#name ":\n\t" ANNOTATE_NOENDBR : : : "memory")
-
-extern const char ib_addr_resolve_from[], ib_addr_resolve_to[];
-extern const char ib_addr_cancel_from[], ib_addr_cancel_to[];
+#define LABEL(name) ({ asm volatile(#name ":\n\t" ANNOTATE_NOENDBR : : : "memory"); })
 
 static noinline __noclone int core_resolve(struct sockaddr *src, const struct sockaddr *dst,
 					   struct rdma_dev_addr *addr, unsigned long timeout_ms,
@@ -161,7 +158,7 @@ static struct redirect redirects[NR_REDIRECTS] = {
 
 static int nr_taken;
 
-static int take(struct redirect *redirect)
+static int take_over(struct redirect *redirect)
 {
 	struct ftrace_ops *ops = &redirect->ops;
 	char name[32];
@@ -232,7 +229,7 @@ static int __init ib_addr_load(void)
 		return err;
 
 	for (; nr_taken < NR_REDIRECTS; nr_taken++) {
-		err = take(&redirects[nr_taken]);
+		err = take_over(&redirects[nr_taken]);
 		if (err) {
 			leave();
 			return err;
