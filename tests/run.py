@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Run the tests meant for $KERNEL whose names contain a pattern, one line each.
+"""Run the tests meant for $KERNEL whose names match a regular expression, one line each.
 
-Usage: run.py [--any] PATTERN. With --any, only tell by the exit status whether there are such tests.
+Usage: run.py [--count] PATTERN. With --count, only print how many there are.
 """
 import importlib
+import re
 import sys
 import time
 import unittest
@@ -23,7 +24,7 @@ def find(pattern):
         module = importlib.import_module(f"{folder}.{path.stem}")
         for suite in unittest.defaultTestLoader.loadTestsFromModule(module):
             for test in suite:
-                if pattern in name_of(test) and (folder == "host" or guest.KERNEL in test.kernels):
+                if re.search(pattern, name_of(test)) and (folder == "host" or guest.KERNEL in test.kernels):
                     yield test
 
 
@@ -43,8 +44,9 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
     pattern = sys.argv[-1]
     tests = list(find(pattern))
-    if "--any" in sys.argv:
-        return bool(tests) or kunit.wanted(pattern)
+    if "--count" in sys.argv:
+        print(len(tests) + kunit.wanted(pattern))
+        return True
     results = [kunit.run(pattern)] if kunit.wanted(pattern) else []
     results += [run(test) for test in tests]
     if guest.KERNEL == "debug":

@@ -4,7 +4,7 @@ import os
 import socket
 import struct
 
-NETLINK_GENERIC, GENL_ID_CTRL = 16, 16
+NETLINK_GENERIC, GENL_ID_CTRL, SOL_NETLINK, NETLINK_ADD_MEMBERSHIP = 16, 16, 270, 1
 HEADER = struct.Struct("IHHII")
 ORIGINS = "cm", "verbs", "client", "ibaddr"
 OUTCOMES = "immediate", "waited", "failed", "cancelled"
@@ -36,11 +36,23 @@ def ask(sock, family, command, payload=b""):
     return attributes(reply[HEADER.size + 4:])
 
 
+def look_up_family(sock):
+    return ask(sock, GENL_ID_CTRL, 3, attribute(2, b"ib_addr\0"))
+
+
+def monitor():
+    """A socket that has joined the family's one multicast group."""
+    sock = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_GENERIC)
+    group, = attributes(look_up_family(sock)[7]).values()
+    sock.setsockopt(SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, attributes(group)[2])
+    return sock
+
+
 def counters(namespace):
     """Counts by "ORIGIN.OUTCOME" and by ORIGIN, and "pending" and "probes"."""
     with namespace.entered(), socket.socket(socket.AF_NETLINK, socket.SOCK_RAW,
                                             NETLINK_GENERIC) as sock:
-        family, = struct.unpack("H", ask(sock, GENL_ID_CTRL, 3, attribute(2, b"ib_addr\0"))[1])
+        family, = struct.unpack("H", look_up_family(sock)[1])
         reply = {kind: memoryview(data).cast("Q") for kind, data in ask(sock, family, 6).items()}
     counts = {"pending": reply[6][0], "probes": reply[7][0]}
     for i, origin in enumerate(ORIGINS):

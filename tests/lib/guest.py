@@ -3,12 +3,15 @@
 import contextlib
 import ctypes
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
 
 KERNEL = os.environ["KERNEL"]
 STOCK = {"6.1", "6.12", "7.3"}
+SEED = int(os.environ.get("SEED") or 1)
+SOAK = os.environ.get("SIZE") == "soak"
 BUILD = Path("/mnt/build")
 SYS_DELETE_MODULE, SYS_FINIT_MODULE = 176, 313
 
@@ -74,11 +77,11 @@ def setting(path, value):
         Path(path).write_text(before)
 
 
-def wait_until(condition, seconds=10):
+def wait_until(condition, seconds=10, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.02)
+        time.sleep(pause)
     return value
 
 
@@ -93,6 +96,24 @@ class KernelLog:
     def read(self):
         records = iter(lambda: self.file.read(8192), None)
         return "".join(record.decode().partition(";")[2] for record in records)
+
+
+@contextlib.contextmanager
+def watching_for_data_races():
+    """Run KCSAN. The kernel has races of its own, so fail only on an access by ib_addr."""
+    log, control = KernelLog(), Path("/sys/kernel/debug/kcsan")
+    with setting("/proc/sys/kernel/panic_on_warn", 0), setting("/proc/sys/kernel/printk", 1):
+        control.write_text("on")
+        try:
+            yield
+        finally:
+            control.write_text("off")
+    text = log.read()
+    reports = re.findall(r"BUG: KCSAN: .*?Reported by", text, re.S)
+    ours = [report for report in reports if re.search(r"bytes by .*\n.*\[ib_addr\]", report)]
+    print(f"# KCSAN made {len(reports)} reports, {len(ours)} of them on ib_addr")
+    assert not ours, "\n".join(ours)
+    assert not re.search("WARNING:|BUG: (?!KCSAN)", text), text
 
 
 def save_coverage():

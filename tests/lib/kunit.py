@@ -15,7 +15,7 @@ def run(pattern):
     Path("/sys/module/kunit/parameters/filter_glob").write_text(f"ib_addr_{suite}*.{case}*")
     guest.use_ib_addr()
     guest.insmod("tests/modules/fabric")
-    guest.insmod("tests/ib_addr_kunit")
+    guest.insmod("tests/ib_addr_kunit", f"seed={guest.SEED}")
     reports = {path.parent.name.removeprefix("ib_addr_"): path.read_text()
                for path in Path("/sys/kernel/debug/kunit").glob("*/results")}
     guest.rmmod("ib_addr_kunit")

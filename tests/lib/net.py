@@ -24,7 +24,8 @@ class Namespace:
             self.fd = os.open("/proc/1/ns/net", os.O_RDONLY)
         else:
             with self.restoring():
-                guest.check(guest.libc.unshare(CLONE_NEWNET))
+                # ib_core refuses a new namespace while one of its devices is going away.
+                guest.wait_until(lambda: guest.libc.unshare(CLONE_NEWNET) == 0)
                 self.fd = os.open(HERE, os.O_RDONLY)
         self.path = f"/proc/{os.getpid()}/fd/{self.fd}"
         self.sysctl("ipv6/conf/default/accept_dad", 0)

@@ -7,7 +7,7 @@ import threading
 
 from lib import genl
 
-NETLINK_RDMA, GROUP_LS, IP_RESOLVE, LS_F_ERR = 20, 4, 4 << 10 | 2, 0x100
+NETLINK_RDMA, GROUP_LS, IP_RESOLVE, LS_F_ERR = 20, 3, 4 << 10 | 2, 0x100
 NLA_DGID, NLA_IPV4, NLA_IPV6, MANDATORY = 4, 9, 10, 1 << 13
 
 
@@ -80,6 +80,10 @@ class Listener:
     def answer(self, seq, gid):
         payload = genl.attribute(NLA_DGID, socket.inet_pton(socket.AF_INET6, gid))
         self.sock.send(genl.message(IP_RESOLVE, 0, seq, payload))
+
+    def drain(self):
+        while select.select([self.sock], [], [], 0)[0]:
+            self.question()
 
     def refuse(self, seq):
         self.sock.send(genl.message(IP_RESOLVE, LS_F_ERR, seq, b""))
