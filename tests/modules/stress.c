@@ -1,0 +1,364 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A seeded mix of submit, cancel, resubmit and free from the callback, with
+ * neighbour churn, and a checker of the contract. A breach is a WARN.
+ *
+ * Write to parameters/adopt to aim at the writer's namespace and its device s0,
+ * with 10.1.0.1/16 and fd00:1::1/64. Hosts 2 to 5 there come and go, 6 and 7
+ * never answer, and 203.0.113.0/24 may lie behind an IB router. Unload to stop.
+ * tests/vm/test_stress.py flaps links, deletes things and reloads meanwhile.
+ */
+#include <linux/delay.h>
+#include <linux/etherdevice.h>
+#include <linux/if_arp.h>
+#include <linux/kthread.h>
+#include <linux/module.h>
+#include <linux/nsproxy.h>
+#include <linux/prandom.h>
+#include <net/arp.h>
+#include <net/ndisc.h>
+#include <rdma/ib_addr.h>
+
+#define THREADS		3
+#define HANDLES		48
+#define MAX_LOOSE	256
+
+#define CHECK(condition) WARN_ONCE(!(condition), "contract broken: %s\n", #condition)
+
+static unsigned long seed;
+module_param(seed, ulong, 0);
+
+/*
+ * If ib_core may get the requests, keep to what it can bear: it deadlocks on a
+ * cancel from the callback, misses a resubmitted handle, and counts in jiffies.
+ */
+static bool reloading;
+module_param(reloading, bool, 0);
+
+enum { SUBMITTED, RESOLVED, TIMED_OUT, CANCELLED, RESUBMITTED, FREED, NR_COUNTS };
+static atomic_long_t counts[NR_COUNTS];
+
+/* One that no thread owns is loose: nobody cancels it, and its callback frees it. */
+struct handle {
+	struct rdma_dev_addr addr;
+	atomic_t owed;
+	atomic_t running;
+	ktime_t deadline;
+	u32 dice;
+	bool loose;
+};
+
+struct thread {
+	struct task_struct *task;
+	struct rnd_state rnd;
+	struct handle *handles[HANDLES];
+};
+
+static struct thread threads[THREADS + 1];
+static atomic_t nr_loose;
+static struct net *target;
+static DEFINE_SPINLOCK(target_lock);
+
+static struct net *get_target(void)
+{
+	struct net *net;
+
+	spin_lock(&target_lock);
+	net = get_net(target);
+	spin_unlock(&target_lock);
+	return net;
+}
+
+union address {
+	struct sockaddr sa;
+	struct sockaddr_in in;
+	struct sockaddr_in6 in6;
+};
+
+static union address host_address(u32 host, bool ipv6)
+{
+	union address address = { .sa.sa_family = ipv6 ? AF_INET6 : AF_INET };
+
+	if (ipv6)
+		ipv6_addr_set(&address.in6.sin6_addr, htonl(0xfd000001), 0, 0, htonl(host));
+	else
+		address.in.sin_addr.s_addr = htonl(host < 8 ? 0x0a010000 + host : 0xcb007100 + host);
+	return address;
+}
+
+static void check_result(const struct rdma_dev_addr *addr)
+{
+	const u8 *mac = addr->dst_dev_addr;
+
+	if (addr->dev_type == ARPHRD_INFINIBAND)
+		CHECK(mac[4] == 0xfe && mac[19] == 7);
+	else if (!ether_addr_equal(mac, addr->src_dev_addr))
+		CHECK(mac[0] == 2 && (mac[1] == 0xaa || mac[1] == 0xbb) &&
+		      !memchr_inv(mac + 1, mac[1], ETH_ALEN - 1));
+	else
+		CHECK(!is_zero_ether_addr(mac));
+}
+
+static void resolved(int status, struct sockaddr *src, struct rdma_dev_addr *addr, void *context);
+
+static bool submit(struct handle *handle, u32 dice)
+{
+	static const u8 hosts[] = { 1, 2, 3, 4, 5, 2, 3, 4, 5, 2, 3, 4, 5, 6, 7, 9 };
+	union address dst = host_address(hosts[dice % 16], dice & 16 && hosts[dice % 16] < 8);
+	unsigned long timeout_ms = (dice >> 5) % 64 ? (dice >> 11) % 40 : 300;
+
+	handle->dice = dice >> 16;
+	handle->addr.bound_dev_if = 0;
+	memset(handle->addr.dst_dev_addr, 0, MAX_ADDR_LEN);
+	handle->deadline = ktime_add_ms(ktime_get(), timeout_ms);
+	atomic_long_inc(&counts[SUBMITTED]);
+
+	atomic_inc(&handle->owed);
+	if (!rdma_resolve_ip(NULL, &dst.sa, &handle->addr, timeout_ms, resolved, false, handle))
+		return true;
+	atomic_dec(&handle->owed);
+	return false;
+}
+
+static struct handle *new_handle(void)
+{
+	struct handle *handle = kzalloc(sizeof(*handle), GFP_KERNEL | __GFP_NOFAIL);
+
+	handle->addr.net = get_target();
+	return handle;
+}
+
+static void free_handle(struct handle *handle)
+{
+	put_net(handle->addr.net);
+	kfree(handle);
+}
+
+static void submit_loose(u32 dice)
+{
+	struct handle *handle;
+
+	if (!atomic_add_unless(&nr_loose, 1, MAX_LOOSE))
+		return;
+
+	handle = new_handle();
+	handle->loose = true;
+	if (!submit(handle, dice)) {
+		free_handle(handle);
+		atomic_dec(&nr_loose);
+	}
+}
+
+static void resolved(int status, struct sockaddr *src, struct rdma_dev_addr *addr, void *context)
+{
+	struct handle *handle = context;
+	u32 dice = handle->dice;
+
+	atomic_inc(&handle->running);
+	CHECK(atomic_dec_return(&handle->owed) == 0);
+	if (!status) {
+		atomic_long_inc(&counts[RESOLVED]);
+		check_result(addr);
+	} else if (status == -ETIMEDOUT) {
+		atomic_long_inc(&counts[TIMED_OUT]);
+		CHECK(ktime_add_ms(ktime_get(), reloading ? 100 : 0) >= handle->deadline);
+	} else {
+		/* Only ib_core passes on the error of a later attempt. */
+		CHECK(reloading);
+	}
+
+	if (dice % 128 == 1)
+		fsleep(200);
+	if (!reloading && dice % 8 == 2)
+		rdma_addr_cancel(addr);
+	if (dice % 4 == 2) {
+		atomic_long_inc(&counts[RESUBMITTED]);
+		if (reloading || handle->loose)
+			submit_loose(hash_32(dice, 32));
+		else
+			submit(handle, hash_32(dice, 32) & ~(2 << 16));
+	}
+
+	if (handle->loose) {
+		free_handle(handle);
+		atomic_long_inc(&counts[FREED]);
+		atomic_dec(&nr_loose);
+	} else {
+		atomic_dec(&handle->running);
+	}
+}
+
+struct rival {
+	struct work_struct work;
+	struct handle *handle;
+};
+
+static void cancel_as_rival(struct work_struct *work)
+{
+	struct handle *handle = container_of(work, struct rival, work)->handle;
+
+	rdma_addr_cancel(&handle->addr);
+	CHECK(!atomic_read(&handle->running));
+}
+
+/* A callback that comes after this finds nothing owed, or freed memory. */
+static void cancel(struct handle *handle, bool with_rival)
+{
+	struct rival rival = { .handle = handle };
+
+	INIT_WORK_ONSTACK(&rival.work, cancel_as_rival);
+	if (with_rival)
+		queue_work(system_unbound_wq, &rival.work);
+	cancel_as_rival(&rival.work);
+	if (with_rival)
+		flush_work(&rival.work);
+	destroy_work_on_stack(&rival.work);
+
+	atomic_long_add(atomic_xchg(&handle->owed, 0), &counts[CANCELLED]);
+}
+
+static void step(struct handle **slot, u32 choice, u32 dice)
+{
+	struct handle *handle = *slot;
+
+	if (choice % 16 == 0) {
+		submit_loose(dice);
+		return;
+	}
+	/* Give most of those in flight the time to finish. */
+	if (atomic_read(&handle->owed) && choice & 0x30)
+		return;
+
+	cancel(handle, !reloading && (choice >> 8) % 64 == 0);
+	if (handle->addr.net != READ_ONCE(target) || (choice >> 16) % 32 == 0) {
+		free_handle(handle);
+		handle = new_handle();
+		*slot = handle;
+	}
+	submit(handle, dice);
+}
+
+static int run_requests(void *data)
+{
+	struct thread *thread = data;
+	int i;
+
+	for (i = 0; i < HANDLES; i++)
+		thread->handles[i] = new_handle();
+
+	while (!kthread_should_stop()) {
+		for (i = 0; i < HANDLES; i++)
+			step(&thread->handles[prandom_u32_state(&thread->rnd) % HANDLES],
+			     prandom_u32_state(&thread->rnd), prandom_u32_state(&thread->rnd));
+		fsleep(1000);
+	}
+
+	for (i = 0; i < HANDLES; i++) {
+		cancel(thread->handles[i], false);
+		free_handle(thread->handles[i]);
+	}
+	return 0;
+}
+
+static void churn(struct net_device *dev, u32 dice)
+{
+	static const u8 states[] = { NUD_STALE, NUD_FAILED, NUD_DELAY, [3 ... 7] = NUD_REACHABLE };
+	union address host = host_address(2 + dice % 4, dice & 4);
+	struct neigh_table *table = dice & 4 ? &nd_tbl : &arp_tbl;
+	u8 mac[ETH_ALEN];
+	struct neighbour *n;
+
+	if ((dice >> 8) % 64 == 0) {
+		neigh_changeaddr(table, dev);
+		return;
+	}
+
+	memset(mac, dice & 8 ? 0xaa : 0xbb, ETH_ALEN);
+	mac[0] = 2;
+	n = __neigh_lookup(table, dice & 4 ? (void *)&host.in6.sin6_addr : &host.in.sin_addr, dev,
+			   true);
+	if (n) {
+		neigh_update(n, mac, states[(dice >> 4) % 8], NEIGH_UPDATE_F_OVERRIDE, 0);
+		neigh_release(n);
+	}
+}
+
+static int run_churn(void *data)
+{
+	struct thread *thread = data;
+
+	while (!kthread_should_stop()) {
+		struct net *net = get_target();
+		struct net_device *dev;
+
+		rcu_read_lock();
+		dev = dev_get_by_name_rcu(net, "s0");
+		if (dev && netif_running(dev))
+			churn(dev, prandom_u32_state(&thread->rnd));
+		rcu_read_unlock();
+		put_net(net);
+		fsleep(2000);
+	}
+	return 0;
+}
+
+static int adopt(const char *value, const struct kernel_param *param)
+{
+	struct net *old;
+
+	spin_lock(&target_lock);
+	old = target;
+	WRITE_ONCE(target, get_net(current->nsproxy->net_ns));
+	spin_unlock(&target_lock);
+	if (old)
+		put_net(old);
+	return 0;
+}
+
+static int show_counts(char *buffer, const struct kernel_param *param)
+{
+	int i, len = 0;
+
+	for (i = 0; i < NR_COUNTS; i++)
+		len += sprintf(buffer + len, "%ld ", atomic_long_read(&counts[i]));
+	return len;
+}
+
+static const struct kernel_param_ops adopt_ops = { .set = adopt };
+static const struct kernel_param_ops counts_ops = { .get = show_counts };
+module_param_cb(adopt, &adopt_ops, NULL, 0200);
+module_param_cb(counts, &counts_ops, NULL, 0444);
+
+static int __init stress_init(void)
+{
+	int i;
+
+	adopt(NULL, NULL);
+	for (i = 0; i <= THREADS; i++) {
+		prandom_seed_state(&threads[i].rnd, seed * 16 + i);
+		threads[i].task = kthread_run(i ? run_requests : run_churn, &threads[i], "stress");
+		CHECK(!IS_ERR(threads[i].task));
+	}
+	return 0;
+}
+
+static void __exit stress_exit(void)
+{
+	int i, lost;
+
+	for (i = 0; i <= THREADS; i++)
+		kthread_stop(threads[i].task);
+	for (i = 0; i < 300 && (lost = atomic_read(&nr_loose)); i++)
+		msleep(100);
+	CHECK(!lost);
+
+	/* The last callback has to return before its code goes. */
+	msleep(200);
+	put_net(target);
+}
+
+module_init(stress_init);
+module_exit(stress_exit);
+
+MODULE_DESCRIPTION("Stress test of the RDMA address resolver");
+MODULE_LICENSE("Dual BSD/GPL");
