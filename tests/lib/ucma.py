@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The kernel's rdma_cm through its character device.
 
-librdmacm would want a verbs provider, and the simulated devices have none.
+librdmacm would ask a running ibacm for paths itself, and leave ib_sa out.
 """
 import ctypes
 import os
@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from lib.probe import pack_sockaddr
 
-CREATE_ID, RESOLVE_IP, RESOLVE_ROUTE, QUERY_ROUTE, GET_EVENT, QUERY = 0, 3, 4, 5, 12, 19
+CREATE_ID, RESOLVE_IP, RESOLVE_ROUTE, QUERY_ROUTE = 0, 3, 4, 5
+GET_EVENT, SET_OPTION, QUERY = 12, 14, 19
 QUERY_PATH, PS_TCP = 1, 0x106
 EVENTS = "ADDR_RESOLVED", "ADDR_ERROR", "ROUTE_RESOLVED", "ROUTE_ERROR"
 
@@ -81,8 +82,15 @@ class CmId:
                                           timeout))
         return self.event()
 
-    def resolve_route(self, timeout=10000):
+    def set_tos(self, tos):
+        value = ctypes.c_uint8(tos)
+        self.tell(SET_OPTION, struct.pack("QIIII", ctypes.addressof(value), self.id, 0, 0, 1))
+
+    def start_route(self, timeout=10000):
         self.tell(RESOLVE_ROUTE, struct.pack("II", self.id, timeout))
+
+    def resolve_route(self):
+        self.start_route()
         return self.event()
 
     def ends(self):

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * The fabric's RDMA devices. They have just enough verbs for ib_mad, ib_sa, ib_cm
- * and rdma_cm to attach. There is no subnet administrator, so every send fails.
+ * and rdma_cm to attach, and for ibacm to start. There is no subnet administrator,
+ * so every send fails.
  */
 #include <linux/module.h>
 #include <linux/version.h>
@@ -16,6 +17,11 @@ struct fabric_device {
 	struct list_head link;
 	struct fabric_port ports[FABRIC_PORTS];
 	bool roce;
+};
+
+struct fabric_ah {
+	struct ib_ah ib;
+	struct rdma_ah_attr attr;
 };
 
 static LIST_HEAD(devices);
@@ -108,6 +114,18 @@ static int post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct
 	return -ECOMM;
 }
 
+static int create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *attr, struct ib_udata *udata)
+{
+	container_of(ah, struct fabric_ah, ib)->attr = *attr->ah_attr;
+	return 0;
+}
+
+static int query_ah(struct ib_ah *ah, struct rdma_ah_attr *attr)
+{
+	*attr = container_of(ah, struct fabric_ah, ib)->attr;
+	return 0;
+}
+
 /* Nothing ever completes, so the remaining verbs have no state to keep. */
 static int modify_port(struct ib_device *device, u32 port_num, int mask,
 		       struct ib_port_modify *change)
@@ -120,9 +138,13 @@ static int accept_pd(struct ib_pd *pd, struct ib_udata *udata)
 	return 0;
 }
 
-static int create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *attr, struct ib_udata *udata)
+static int alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
 {
 	return 0;
+}
+
+static void dealloc_ucontext(struct ib_ucontext *context)
+{
 }
 
 static int destroy_ah(struct ib_ah *ah, u32 flags)
@@ -193,6 +215,9 @@ static int dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
 
 static const struct ib_device_ops device_ops = {
 	.owner = THIS_MODULE,
+	/* libibverbs opens only what a provider claims, and siw's asks for the least. */
+	.driver_id = RDMA_DRIVER_SIW,
+	.uverbs_abi_ver = 1,
 	.query_device = query_device,
 	.query_port = query_port,
 	.get_port_immutable = get_port_immutable,
@@ -202,7 +227,10 @@ static const struct ib_device_ops device_ops = {
 	.modify_port = modify_port,
 	.alloc_pd = accept_pd,
 	.dealloc_pd = accept_pd,
+	.alloc_ucontext = alloc_ucontext,
+	.dealloc_ucontext = dealloc_ucontext,
 	.create_ah = create_ah,
+	.query_ah = query_ah,
 	.destroy_ah = destroy_ah,
 	.create_qp = create_qp,
 	.modify_qp = modify_qp,
@@ -216,10 +244,11 @@ static const struct ib_device_ops device_ops = {
 	.get_dma_mr = get_dma_mr,
 	.reg_user_mr = reg_user_mr,
 	.dereg_mr = dereg_mr,
-	.size_ib_ah = sizeof(struct ib_ah),
+	.size_ib_ah = sizeof(struct fabric_ah),
 	.size_ib_cq = sizeof(struct ib_cq),
 	.size_ib_pd = sizeof(struct ib_pd),
 	.size_ib_qp = sizeof(struct ib_qp),
+	.size_ib_ucontext = sizeof(struct ib_ucontext),
 };
 
 static struct ib_device *add_device(const char *name, const struct fabric_port *ports,

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The socket on the LS group: which messages get a reply, and when. */
+#include <errno.h>
+#include <libmnl/libmnl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <rdma/rdma_netlink.h>
+#include <string.h>
+#include <time.h>
+
+#include "ibaddrd.h"
+
+#define IP_RESOLVE	RDMA_NL_GET_TYPE(RDMA_NL_LS, RDMA_NL_LS_OP_IP_RESOLVE)
+#define PATH_RESOLVE	RDMA_NL_GET_TYPE(RDMA_NL_LS, RDMA_NL_LS_OP_RESOLVE)
+
+/* Room for tens of thousands of queries, as when a whole job starts at once */
+#define RECEIVE_BUFFER	(32 << 20)
+#define OVERRUN_LOG_MS	10000
+
+/*
+ * ib_core's resolver asks before it records the request, and discards an answer
+ * that comes in between. An answer does not wake it either, so holding one back
+ * costs it nothing. ib_addr has neither fault, and marks its sequence numbers.
+ */
+#define SEQ_IB_ADDR	(1U << 31)
+#define HOLD_MS		20
+#define HOLD_SLOTS	4096
+
+union reply {
+	struct nlmsghdr header;
+	char room[128];
+};
+
+static struct {
+	struct held_reply {
+		union reply reply;
+		int64_t due_ms;
+	} slots[HOLD_SLOTS];
+	unsigned int first;
+	unsigned int count;
+} held;
+
+static struct mnl_socket *ls_socket;
+static struct tables tables;
+static pthread_mutex_t tables_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+bool server_open(void)
+{
+	int size = RECEIVE_BUFFER;
+
+	ls_socket = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC);
+	if (!ls_socket) {
+		say("cannot open an RDMA netlink socket: %s; is ib_core loaded?", strerror(errno));
+		return false;
+	}
+	/* This needs the same capability as a reply, so do it before anybody counts on us. */
+	if (setsockopt(mnl_socket_get_fd(ls_socket), SOL_SOCKET, SO_RCVBUFFORCE, &size,
+		       sizeof(size))) {
+		say("cannot set up the socket: %s; ibaddrd needs CAP_NET_ADMIN", strerror(errno));
+		return false;
+	}
+	if (mnl_socket_bind(ls_socket, 1 << (RDMA_NL_GROUP_LS - 1), MNL_SOCKET_AUTOPID)) {
+		say("cannot join the RDMA netlink LS group: %s", strerror(errno));
+		return false;
+	}
+	return true;
+}
+
+/* Serve @other from now on, and leave the tables served so far in it. */
+void server_swap_tables(struct tables *other)
+{
+	struct tables old;
+
+	pthread_mutex_lock(&tables_lock);
+	old = tables;
+	tables = *other;
+	pthread_mutex_unlock(&tables_lock);
+	*other = old;
+}
+
+/* To the kernel alone: ibacm would answer a reply that it heard on the group. */
+static void send_reply(const union reply *reply)
+{
+	if (mnl_socket_sendto(ls_socket, reply, reply->header.nlmsg_len) < 0)
+		say("cannot reply: %s", strerror(errno));
+}
+
+static void send_oldest_held(void)
+{
+	send_reply(&held.slots[held.first].reply);
+	held.first = (held.first + 1) % HOLD_SLOTS;
+	held.count--;
+}
+
+static void hold(const union reply *reply)
+{
+	if (held.count == HOLD_SLOTS)
+		send_oldest_held();
+	held.slots[(held.first + held.count++) % HOLD_SLOTS] =
+		(struct held_reply){ *reply, now_ms() + HOLD_MS };
+}
+
+/* Return when a message is there to be read, or no reply is held any more. */
+static void send_held_when_due(void)
+{
+	struct pollfd input = { .fd = mnl_socket_get_fd(ls_socket), .events = POLLIN };
+
+	while (held.count) {
+		int64_t left = held.slots[held.first].due_ms - now_ms();
+
+		if (left <= 0)
+			send_oldest_held();
+		else if (poll(&input, 1, left) > 0)
+			return;
+	}
+}
+
+static void serve(const struct nlmsghdr *query, bool leave_paths)
+{
+	bool for_address = query->nlmsg_type == IP_RESOLVE;
+	union reply reply = {};
+
+	if (!(query->nlmsg_flags & NLM_F_REQUEST) ||
+	    !(for_address || (query->nlmsg_type == PATH_RESOLVE && !leave_paths)))
+		return;
+
+	mnl_nlmsg_put_header(&reply);
+	reply.header.nlmsg_type = query->nlmsg_type;
+	reply.header.nlmsg_seq = query->nlmsg_seq;
+
+	pthread_mutex_lock(&tables_lock);
+	if (for_address)
+		answer_address(&tables.hosts, query, &reply.header);
+	else
+		answer_path(&tables.paths, query, &reply.header);
+	pthread_mutex_unlock(&tables_lock);
+
+	if (for_address && !(query->nlmsg_seq & SEQ_IB_ADDR) &&
+	    !(reply.header.nlmsg_flags & RDMA_NL_LS_F_ERR))
+		hold(&reply);
+	else
+		send_reply(&reply);
+}
+
+static void report_overrun(void)
+{
+	static int64_t quiet_until;
+
+	if (now_ms() < quiet_until)
+		return;
+
+	quiet_until = now_ms() + OVERRUN_LOG_MS;
+	say("the receive buffer overflowed and queries were lost");
+}
+
+/* Returns only on a fault, which it has reported. */
+void server_run(bool leave_paths)
+{
+	int fd = mnl_socket_get_fd(ls_socket);
+	union {
+		struct nlmsghdr header;
+		char room[4096];
+	} query;
+
+	for (;;) {
+		struct sockaddr_nl sender;
+		socklen_t sender_size = sizeof(sender);
+		ssize_t len;
+
+		send_held_when_due();
+
+		/* libmnl does not tell the sender, and only the kernel's word counts. */
+		len = recvfrom(fd, &query, sizeof(query), 0, (struct sockaddr *)&sender,
+			       &sender_size);
+		if (len >= 0) {
+			if (!sender.nl_pid && mnl_nlmsg_ok(&query.header, len))
+				serve(&query.header, leave_paths);
+		} else if (errno == ENOBUFS) {
+			report_overrun();
+		} else if (errno != EINTR) {
+			say("cannot receive: %s", strerror(errno));
+			return;
+		}
+	}
+}
