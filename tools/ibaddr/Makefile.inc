@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+ibaddr_LIBS := libmnl json-c
+
+install::
+	install -Dm644 ibaddr/completion.bash \
+		'$(DESTDIR)$(PREFIX)/share/bash-completion/completions/ibaddr'

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+# Completion for ibaddr(8).
+
+_ibaddr() {
+	local cur=${COMP_WORDS[COMP_CWORD]} prev=${COMP_WORDS[COMP_CWORD - 1]}
+	local word words=() offer=()
+
+	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+		[[ $word == -?* ]] || words+=("$word")
+	done
+
+	case ${#words[@]},${words[0]-},$prev in
+	0,*) offer=(resolve check pending failures monitor stats help -j --json --version) ;;
+	1,stats,*) offer=(prometheus) ;;
+	1,resolve,*) mapfile -t offer < <(compgen -A hostname) ;;
+	1,check,*)
+		compopt -o filenames 2>/dev/null
+		mapfile -t offer < <(compgen -f -- "$cur")
+		;;
+	*,resolve,dev | *,check,dev)
+		offer=(/sys/class/net/*/)
+		offer=("${offer[@]%/}")
+		offer=("${offer[@]##*/}")
+		;;
+	*,from | *,timeout) ;;
+	*,resolve,* | *,check,*) offer=(from dev timeout) ;;
+	esac
+
+	# Not compgen -W, which would expand whatever a name holds.
+	COMPREPLY=()
+	for word in "${offer[@]}"; do
+		[[ $word != "$cur"* ]] || COMPREPLY+=("$word")
+	done
+}
+
+complete -F _ibaddr ibaddr

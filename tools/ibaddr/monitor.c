@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* ibaddr monitor: failures as they happen. */
+#include <errno.h>
+#include <linux/genetlink.h>
+
+#include "ibaddr.h"
+
+/* Room for some thousands of failures, which a job that starts can cause at once */
+#define RECEIVE_ROOM (8 << 20)
+
+/* The controller's one group has the number of its family. */
+#define CTRL_GROUP GENL_ID_CTRL
+
+static void join(struct netlink *nl, uint32_t group)
+{
+	if (mnl_socket_setsockopt(nl->socket, NETLINK_ADD_MEMBERSHIP, &group, sizeof(group)))
+		netlink_die(errno);
+}
+
+/* The group dies with the module, and silence would look like health. */
+static void check_unloaded(const struct netlink *nl, const struct nlmsghdr *nlh)
+{
+	const struct genlmsghdr *genl = mnl_nlmsg_get_payload(nlh);
+	const struct nlattr *attrs[CTRL_ATTR_MAX + 1];
+
+	netlink_attrs(nlh, attrs, CTRL_ATTR_MAX);
+	if (genl->cmd == CTRL_CMD_DELFAMILY && attrs[CTRL_ATTR_FAMILY_ID] &&
+	    mnl_attr_get_u16(attrs[CTRL_ATTR_FAMILY_ID]) == nl->family)
+		die(EXIT_FAILED, "the ib_addr module was unloaded");
+}
+
+static int hear(const struct nlmsghdr *nlh, void *data)
+{
+	const struct netlink *nl = data;
+	struct request failure;
+
+	if (nlh->nlmsg_type == GENL_ID_CTRL) {
+		check_unloaded(nl, nlh);
+	} else if (nlh->nlmsg_type == nl->family) {
+		request_parse(nlh, &failure);
+		request_print(&failure);
+		putchar('\n');
+		flush_output();
+	}
+	return MNL_CB_OK;
+}
+
+int do_monitor(char **argv)
+{
+	_Alignas(struct nlmsghdr) char buffer[NETLINK_BUFFER_SIZE];
+	int room = RECEIVE_ROOM;
+	struct netlink nl;
+
+	args_end(argv);
+	netlink_open(&nl);
+
+	/* Refused in a user namespace, where the default room has to do. */
+	setsockopt(mnl_socket_get_fd(nl.socket), SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room));
+	join(&nl, CTRL_GROUP);
+	join(&nl, nl.failures_group);
+
+	for (;;) {
+		ssize_t len = mnl_socket_recvfrom(nl.socket, buffer, sizeof(buffer));
+
+		if (len < 0 && errno == ENOBUFS)
+			fputs("ibaddr: failures came too fast, and some are not shown\n", stderr);
+		else if (len < 0 || mnl_cb_run(buffer, len, 0, 0, hear, &nl) < 0)
+			netlink_die(errno);
+	}
+}
