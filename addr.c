@@ -34,7 +34,7 @@ enum request_state {
 	REQ_TRYING,	/* a task makes an attempt, or hands it over */
 	REQ_WAITING,	/* in engine.timeouts */
 	REQ_WOKEN,	/* on engine.woken */
-	REQ_FINISHED,	/* on engine.finished */
+	REQ_FINISHED,	/* on engine.finished, or on no list while a twin is CALLING */
 	REQ_CALLING,	/* a task runs its callback */
 };
 
@@ -51,8 +51,9 @@ struct request {
 		struct list_head link;
 		struct task_struct *task;
 	};
-	int status;
+	s16 status;
 	u8 state;
+	bool twinned;		/* another request has had the same key */
 	bool woken;		/* while TRYING: try again at once */
 	bool aborted;		/* while TRYING: call back with -ECANCELED */
 	bool cancelled;		/* while TRYING or CALLING: a cancel waits for it */
@@ -278,8 +279,11 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 
 	/* A cancel that waits for a callback also covers what that callback submits. */
 	older = to_request(rb_prev(&req->index));
-	if (older && older->query.addr == call->addr)
+	if (older && older->query.addr == call->addr) {
 		req->cancelled = older->cancelled;
+		req->twinned = true;
+		older->twinned = true;
+	}
 	if (client->closed) {
 		req->cancelled = true;
 		err = -ESHUTDOWN;
@@ -363,7 +367,29 @@ static struct request *next_due_locked(void)
 	return NULL;
 }
 
-/* Return: whether there was a callback to run */
+/*
+ * Callbacks for one rdma_dev_addr never overlap, even when others do. Each might
+ * cancel that address, and would wait for the other.
+ */
+static bool twin_is_calling(struct request *req)
+{
+	struct request *twin = req->twinned ? first_for(req->client, req->query.addr) : NULL;
+
+	while (twin && twin->state != REQ_CALLING)
+		twin = next_for(twin);
+	return twin;
+}
+
+static void release_twins_locked(struct request *req)
+{
+	struct request *twin = req->twinned ? first_for(req->client, req->query.addr) : NULL;
+
+	for (; twin; twin = next_for(twin))
+		if (twin->state == REQ_FINISHED && list_empty(&twin->link))
+			list_add_tail(&twin->link, &engine.finished);
+}
+
+/* Return: whether there was a finished request */
 static bool call_back_locked(void)
 	__must_hold(&ib_addr_lock)
 {
@@ -372,7 +398,10 @@ static bool call_back_locked(void)
 	if (!req)
 		return false;
 
-	dequeue_locked(req);
+	list_del_init(&req->link);
+	if (twin_is_calling(req))
+		return true;
+
 	req->state = REQ_CALLING;
 	req->task = current;
 	kick_runner_locked();
@@ -383,6 +412,7 @@ static bool call_back_locked(void)
 	lock_map_release(&callback_map);
 	relock();
 
+	release_twins_locked(req);
 	free_locked(req);
 	return true;
 }

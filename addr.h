@@ -72,6 +72,7 @@ enum ib_addr_protocol {
 	IB_ADDR_ARP,
 	IB_ADDR_ND,
 	IB_ADDR_LS,
+	IB_ADDR_UNROUTED,	/* it has lost its route, and only the timer wakes it */
 };
 
 /* Whom a query waits for. Throughout, an IPv4 address is kept IPv4-mapped. */
@@ -233,6 +234,7 @@ extern const char ib_addr_cancel_from[], ib_addr_cancel_to[];
 
 /* main.c */
 int ib_addr_start(void);
+int ib_addr_publish(void);
 void ib_addr_stop(void);
 
 /* control.c */

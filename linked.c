@@ -90,7 +90,15 @@ int roce_resolve_route_from_path(struct sa_path_rec *path, const struct ib_gid_a
 /* ib_core calls these two while its netlink socket does not exist. */
 int addr_init(void)
 {
-	return ib_addr_start();
+	int err = ib_addr_start();
+
+	if (err)
+		return err;
+
+	err = ib_addr_publish();
+	if (err)
+		ib_addr_stop();
+	return err;
 }
 
 void addr_cleanup(void)

@@ -148,8 +148,13 @@ static bool confirm(const struct ib_addr_query *query, struct neighbour *n,
 {
 	ktime_t now = ib_addr_now(attempt);
 	ktime_t left = ktime_sub(ib_addr_deadline(query, now), now);
-	int step = left > 0 ? claim_step(attempt, true) : LAST_STEP;
+	int step;
 
+	/* A caller that is out of time must not cut the grace short for the others. */
+	if (left <= 0)
+		return false;
+
+	step = claim_step(attempt, true);
 	if (step == LAST_STEP) {
 		/* The kernel takes it from here, and later callers get no grace. */
 		neigh_event_send(n, NULL);
@@ -265,6 +270,10 @@ static int neigh_event(struct notifier_block *block, unsigned long event, void *
 	struct ib_addr_hop hop;
 
 	if (event != NETEVENT_NEIGH_UPDATE || ib_addr_wait_idle())
+		return NOTIFY_DONE;
+
+	/* Nobody can be asked, and in a full table waiters would evict each other for ever. */
+	if (!may_probe(n) && !(READ_ONCE(n->nud_state) & NUD_VALID))
 		return NOTIFY_DONE;
 
 	hop.net_cookie = dev_net(n->dev)->net_cookie;

@@ -183,6 +183,23 @@ static void end(struct ib_addr_query *query, struct ib_addr_attempt *attempt, in
 }
 
 /*
+ * Stay in sight of the dumps, but away from the old hop: what its waiters share
+ * must not outlive those that still use it.
+ */
+static void wait_for_route(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+{
+	attempt->hop = query->hop;
+	attempt->hop.protocol = IB_ADDR_UNROUTED;
+	attempt->retry = ktime_add_ms(attempt->now, IB_ADDR_RETRY_MS / 4);
+
+	spin_lock_bh(&ib_addr_lock);
+	if (query->waiting)
+		leave_locked(query);
+	ib_addr_wait_join_locked(query, attempt);
+	spin_unlock_bh(&ib_addr_lock);
+}
+
+/*
  * Only the first attempt fails outright. Once a query waits, a missing route or
  * link may be a flap or a failover, so nothing but the deadline ends it.
  */
@@ -200,7 +217,7 @@ static int wait_or_fail(struct ib_addr_query *query, struct ib_addr_attempt *att
 		return -ETIMEDOUT;
 
 	if (err != -EINPROGRESS)
-		attempt->retry = ktime_add_ms(now, IB_ADDR_RETRY_MS / 4);
+		wait_for_route(query, attempt);
 	last_call = ktime_sub_ms(deadline, LAST_CALL_MS);
 	attempt->retry = min(attempt->retry, now < last_call ? last_call : deadline);
 	WRITE_ONCE(query->cause, attempt->cause);

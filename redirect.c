@@ -230,13 +230,19 @@ static int __init ib_addr_load(void)
 
 	for (; nr_taken < NR_REDIRECTS; nr_taken++) {
 		err = take_over(&redirects[nr_taken]);
-		if (err) {
-			leave();
-			return err;
-		}
+		if (err)
+			goto fail;
 	}
+	err = ib_addr_publish();
+	if (err)
+		goto fail;
+
 	pr_info("resolving addresses for ib_core\n");
 	return 0;
+
+fail:
+	leave();
+	return err;
 }
 
 static void __exit ib_addr_unload(void)

@@ -16,6 +16,8 @@ struct ib_addr_attempt;
  * @context: as given with the request
  *
  * Runs on a workqueue. It may sleep, free @addr, and make or cancel requests.
+ * Callbacks for different requests may overlap, so two that might cancel each
+ * other have to use rdma_addr_client_cancel_nowait().
  */
 typedef void (*rdma_addr_callback_t)(int status, struct sockaddr *src,
 				     struct rdma_dev_addr *addr, void *context);

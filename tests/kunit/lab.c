@@ -224,14 +224,28 @@ void lab_reset(struct kunit *test)
 	lab_flush_neighbours();
 }
 
-void lab_set_neighbour(const char *text, const u8 *mac, u8 state)
+static struct neighbour *get_neighbour(const char *text)
 {
 	union lab_sockaddr sa = lab_address(text);
-	struct neighbour *n;
 	int len;
 
-	n = __neigh_lookup(sa.sa.sa_family == AF_INET ? &arp_tbl : &nd_tbl, raw_address(&sa, &len),
-			   lab_ether, true);
+	return __neigh_lookup(sa.sa.sa_family == AF_INET ? &arp_tbl : &nd_tbl,
+			      raw_address(&sa, &len), lab_ether, true);
+}
+
+u8 lab_neighbour_state(const char *text)
+{
+	struct neighbour *n = get_neighbour(text);
+	u8 state = READ_ONCE(n->nud_state);
+
+	neigh_release(n);
+	return state;
+}
+
+void lab_set_neighbour(const char *text, const u8 *mac, u8 state)
+{
+	struct neighbour *n = get_neighbour(text);
+
 	neigh_update(n, mac, state, NEIGH_UPDATE_F_OVERRIDE | NEIGH_UPDATE_F_ADMIN, 0);
 	neigh_release(n);
 }

@@ -61,6 +61,7 @@ void lab_reset(struct kunit *test);
 
 union lab_sockaddr lab_address(const char *text);
 void lab_set_neighbour(const char *text, const u8 *mac, u8 state);
+u8 lab_neighbour_state(const char *text);
 void lab_flush_neighbours(void);
 int lab_arp_frames(void);
 

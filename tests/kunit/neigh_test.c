@@ -102,6 +102,18 @@ static void stale_entry_never_times_out(struct kunit *test)
 	expect_result(test, lab_start(test, f->peer, 10), lab_mac);
 }
 
+/* An entry that the kernel has begun to check is trusted, and ARP will not change it at once. */
+static void hasty_caller_leaves_the_entry_in_doubt(struct kunit *test)
+{
+	const struct family *f = test->param_value;
+
+	lab_set_neighbour(f->peer, lab_other_mac, NUD_STALE);
+	expect_result(test, lab_start(test, f->peer, 5), lab_other_mac);
+	KUNIT_EXPECT_EQ(test, lab_neighbour_state(f->peer), NUD_STALE);
+	expect_result(test, lab_start(test, f->peer, LAB_LONG_MS), lab_other_mac);
+	KUNIT_EXPECT_EQ(test, lab_neighbour_state(f->peer), NUD_DELAY);
+}
+
 struct incoming {
 	struct work_struct work;
 	struct lab_request *req;
@@ -146,6 +158,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(flush_during_the_wait, family_gen_params),
 	KUNIT_CASE_PARAM(stale_entry_that_changes, family_gen_params),
 	KUNIT_CASE_PARAM(stale_entry_never_times_out, family_gen_params),
+	KUNIT_CASE_PARAM(hasty_caller_leaves_the_entry_in_doubt, family_gen_params),
 	KUNIT_CASE(stale_entry_does_not_hold_up_a_workqueue),
 	{}
 };

@@ -154,7 +154,7 @@ static void resolved(int status, struct sockaddr *src, struct rdma_dev_addr *add
 	struct handle *handle = context;
 	u32 dice = handle->dice;
 
-	atomic_inc(&handle->running);
+	CHECK(atomic_inc_return(&handle->running) == 1);
 	CHECK(atomic_dec_return(&handle->owed) == 0);
 	if (!status) {
 		atomic_long_inc(&counts[RESOLVED]);

@@ -57,6 +57,20 @@ class Responders(BehindRouter):
             self.assertFields(result, status=0, gid=GID)
             self.assertLess(result.seconds, 3)
 
+    def test_request_that_lost_its_route_keeps_no_answer_alive(self):
+        listener, gone = self.listen(), V4.address(1, 5)
+        self.host.ip(f"address add {gone}/16 dev ib0")
+        self.probe.submit(V4.far, src=gone, timeout=60000)
+        seq, *_ = listener.question()
+        self.host.ip(f"address del {gone}/16 dev ib0")
+        listener.answer(seq, WRONG)
+        time.sleep(0.1)
+        listener.drain()
+
+        request = self.probe.submit(V4.far, timeout=60000)
+        listener.answer(listener.question()[0], GID)
+        self.assertFields(self.probe.wait(request), status=0, gid=GID)
+
     def test_unprivileged_and_late_replies(self):
         listener, log = self.listen(), guest.KernelLog()
         self.addCleanup(log.file.close)
