@@ -2,7 +2,7 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
-.PHONY: module clean tools install-tools test-tools demo test soak bench
+.PHONY: module clean tools install-tools test-tools demo test soak bench deb
 
 module:
 	@test -e '$(KDIR)/Makefile' || { \
@@ -37,3 +37,7 @@ soak:
 bench:
 	@scripts/setup test
 	@scripts/bench
+
+deb:
+	@scripts/setup deb
+	@scripts/deb

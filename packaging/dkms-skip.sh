@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash disable=SC2034,SC2154 # DKMS sets and reads the variables
+# Read by dkms.conf. DKMS does not say which BUILD_EXCLUSIVE line a kernel
+# fails, so say it here.
+
+# skip RELEASE CONFIG-FILE: if that kernel will not do, say why and succeed.
+skip() {
+	local needs=() option
+
+	[[ $1 =~ $BUILD_EXCLUSIVE_KERNEL ]] || needs+=("Linux 6.1 to 7.3")
+	[[ ${arch:-$(uname -m)} =~ $BUILD_EXCLUSIVE_ARCH ]] || needs+=(x86-64)
+	for option in $BUILD_EXCLUSIVE_CONFIG; do
+		[[ ! -e $2 ]] || grep -q "^$option=[ym]" "$2" || needs+=("$option")
+	done
+	((${#needs[@]})) || return
+
+	printf -v needs ', %s' "${needs[@]}"
+	echo "ib_addr: skipping kernel $1, which keeps its own resolver; needs ${needs[0]#, }" >&2
+}
+
+case $action in
+build | install)
+	skip "$kernelver" "$kernel_source_dir/.config"
+	;;
+autoinstall)
+	# Debian 12's DKMS counts an excluded kernel as an error, which would abort
+	# the installation of that kernel's package, so stay out of the run. It
+	# hides the new kernel's release behind a local variable of the same name.
+	target=$(unset kernelver && echo "$kernelver")
+	target=${target:-$kernelver}
+	skip "$target" "$install_tree/$target/build/.config" && AUTOINSTALL=
+	;;
+esac
