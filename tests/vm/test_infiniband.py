@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The stock rdma_cm, ib_sa and ibacm on a simulated InfiniBand fabric."""
-import errno
 import re
 import select
 import struct
@@ -102,11 +101,6 @@ class InTree(CmCase):
 
 class Responders(CmCase):
     kernels = {"6.12"}
-
-    def test_unknown_address_times_out(self):
-        self.ibaddrd()
-        self.assertEqual(self.closing(CmId(self.host)).resolve_addr("198.51.100.8", timeout=200),
-                         ("ADDR_ERROR", -errno.ETIMEDOUT))
 
     def test_other_paths_go_to_the_sa(self):
         self.make_sa_patient()

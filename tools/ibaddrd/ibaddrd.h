@@ -8,7 +8,6 @@
 #include <stdint.h>
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
-#define __printf(text, args)	__attribute__((format(__printf__, text, args)))
 
 #define PKEY_NUMBER	0x7fff
 #define PKEY_DEFAULT	0xffff
@@ -77,8 +76,10 @@ struct tables {
 };
 
 /* log.c */
-__printf(1, 2) void say(const char *format, ...);
-__printf(2, 3) enum verdict bad_line(struct place *place, const char *format, ...);
+[[gnu::format(printf, 1, 2)]]
+void say(const char *format, ...);
+[[gnu::format(printf, 2, 3)]]
+enum verdict bad_line(struct place *place, const char *format, ...);
 
 /* table.c */
 bool table_load(struct table *table, const struct format *format, const char *file);
