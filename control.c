@@ -24,9 +24,15 @@ static struct rdma_addr_client inquiries;
 
 static int put_ip(struct sk_buff *skb, int type, bool ipv4, const struct in6_addr *ip)
 {
-	if (ipv4)
-		return ip->s6_addr32[3] ? nla_put_in_addr(skb, type, ip->s6_addr32[3]) : 0;
-	return ipv6_addr_any(ip) ? 0 : nla_put_in6_addr(skb, type, ip);
+	return ipv4 ? nla_put_in_addr(skb, type, ip->s6_addr32[3]) : nla_put_in6_addr(skb, type, ip);
+}
+
+/* A zero source or next hop is an unknown one. A zero destination is the caller's mistake. */
+static int put_known_ip(struct sk_buff *skb, int type, bool ipv4, const struct in6_addr *ip)
+{
+	if (ipv4 ? !ip->s6_addr32[3] : ipv6_addr_any(ip))
+		return 0;
+	return put_ip(skb, type, ipv4, ip);
 }
 
 static int put_process(struct sk_buff *skb, const struct ib_addr_record *record,
@@ -52,7 +58,7 @@ static int put_way(struct sk_buff *skb, const struct ib_addr_record *record)
 	       (*record->ifname && nla_put_string(skb, IB_ADDR_A_REQUEST_IFNAME, record->ifname)) ||
 	       nla_put_u32(skb, IB_ADDR_A_REQUEST_VIA, record->via) ||
 	       (record->via > IB_ADDR_VIA_LOCAL &&
-		put_ip(skb, IB_ADDR_A_REQUEST_NEXT_HOP, ipv4, &hop->addr));
+		put_known_ip(skb, IB_ADDR_A_REQUEST_NEXT_HOP, ipv4, &hop->addr));
 }
 
 /* Return: the header of the message, for genlmsg_end(), or NULL if it does not fit. */
@@ -66,7 +72,7 @@ static void *put_record(struct sk_buff *skb, u32 portid, u32 seq, int flags, u8 
 		return NULL;
 
 	if (put_ip(skb, IB_ADDR_A_REQUEST_DST, ipv4, &record->dst) ||
-	    put_ip(skb, IB_ADDR_A_REQUEST_SRC, ipv4, &record->src) ||
+	    put_known_ip(skb, IB_ADDR_A_REQUEST_SRC, ipv4, &record->src) ||
 	    put_way(skb, record) || put_process(skb, record, viewer) ||
 	    nla_put_u32(skb, IB_ADDR_A_REQUEST_TIMEOUT_MS, record->timeout_ms) ||
 	    nla_put_u32(skb, IB_ADDR_A_REQUEST_ORIGIN, record->origin) ||
@@ -132,10 +138,13 @@ static int dump_failures(struct sk_buff *skb, struct netlink_callback *cb)
 	unsigned long cursor = cb->args[0];
 	struct ib_addr_record failure;
 
-	while (ib_addr_stats_next_failure(sock_net(skb->sk), &cursor, &failure) &&
-	       dump_record(skb, cb, &failure))
+	while (ib_addr_stats_next_failure(sock_net(skb->sk), &cursor, &failure)) {
+		if (!dump_record(skb, cb, &failure))
+			return skb->len;
 		cb->args[0] = cursor;
-	return skb->len;
+	}
+	/* End now, or a trickle of new failures would keep a slow reader here for ever. */
+	return 0;
 }
 
 /* The lock is held for one request at a time, so no dump holds up the engine. */
