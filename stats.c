@@ -9,12 +9,16 @@
 #define CREATE_TRACE_POINTS
 #include <trace/events/ib_addr.h>
 
+/* Of applications, and as many of ibaddr, so that a check pushes out no evidence */
 #define FAILURES_KEPT 1024
 
 struct ledger {
 	struct ib_addr_counters __percpu *counters;
-	struct xarray failures;		/* by serial number */
-	unsigned long nr_failures;	/* under the xarray's lock */
+	struct xarray failures;		/* by serial number; marked by whether it is ibaddr's */
+
+	/* Under the xarray's lock */
+	unsigned long next_serial;
+	unsigned int nr_kept[2];
 };
 
 static unsigned int ledger_id;
@@ -98,16 +102,25 @@ static void keep_failure(struct ledger *ledger, const struct ib_addr_record *fai
 {
 	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
 	struct ib_addr_record *copy = kmemdup(failure, sizeof(*failure), gfp);
-	unsigned long serial;
+	bool own = failure->origin == IB_ADDR_ORIGIN_IBADDR;
+	xa_mark_t mark = own ? XA_MARK_1 : XA_MARK_0;
+	unsigned long oldest = 0;
 
 	if (!copy)
 		return;
 
 	xa_lock(&ledger->failures);
-	serial = ledger->nr_failures++;
-	kfree(__xa_erase(&ledger->failures, serial - FAILURES_KEPT));
-	if (__xa_insert(&ledger->failures, serial, copy, gfp))
+	if (__xa_insert(&ledger->failures, ledger->next_serial, copy, gfp)) {
 		kfree(copy);
+		goto unlock;
+	}
+	__xa_set_mark(&ledger->failures, ledger->next_serial++, mark);
+
+	if (ledger->nr_kept[own] < FAILURES_KEPT)
+		ledger->nr_kept[own]++;
+	else if (xa_find(&ledger->failures, &oldest, ULONG_MAX, mark))
+		kfree(__xa_erase(&ledger->failures, oldest));
+unlock:
 	xa_unlock(&ledger->failures);
 }
 
@@ -143,7 +156,19 @@ static noinline void note_failure(struct net *net, const struct ib_addr_query *q
 	failure_listener(net, &failure);
 }
 
-/* Count a query that is over. A cancelled one has no @last attempt. */
+/* A GID's device may have left the namespace where the query waited, or that may be gone. */
+static void end_pending(struct net *net, const struct ib_addr_query *query)
+{
+	if (net->net_cookie == query->hop.net_cookie) {
+		this_cpu_dec(ib_addr_counters(net)->pending);
+		return;
+	}
+	for_each_net_rcu(net)
+		if (net->net_cookie == query->hop.net_cookie)
+			this_cpu_dec(ib_addr_counters(net)->pending);
+}
+
+/* Count a query that is over, under the RCU read lock. A cancelled one has no @last attempt. */
 void ib_addr_stats_end(struct net *net, const struct ib_addr_query *query,
 		       const struct ib_addr_attempt *last, int err)
 {
@@ -155,7 +180,7 @@ void ib_addr_stats_end(struct net *net, const struct ib_addr_query *query,
 
 	this_cpu_inc(counters->outcomes[query->origin][outcome]);
 	if (query->since)
-		this_cpu_dec(counters->pending);
+		end_pending(net, query);
 
 	if (query->since && last) {
 		/* Bucket n holds the waits of less than 2^n microseconds. */
