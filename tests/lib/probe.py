@@ -11,6 +11,7 @@ from typing import NamedTuple
 from lib import guest
 
 RESOLVE, RESOLVE_BY_GID, CANCEL, CREATE_AH = range(4)
+AF_IB = 27
 ORDER = struct.Struct("IIQIIII28s28s")
 REPORT = struct.Struct("QIiIIIII28s32s32s32s")
 
@@ -89,6 +90,12 @@ class Probe:
 
     def submit_all(self, dsts, **options):
         return self.send([self.order(dst, **options) for dst in dsts])
+
+    def submit_gid(self, gid, pkey):
+        """An AF_IB destination. As far as the resolver reads it, it is laid out as for IPv6."""
+        id, order = self.order(gid)
+        dst = struct.pack("H", AF_IB) + pack_sockaddr(gid, pkey)[2:]
+        return self.send([(id, order[:-len(dst)] + dst)])[0]
 
     def cancel(self, *ids):
         self.send([self.order("::", op=CANCEL, id=id) for id in ids])

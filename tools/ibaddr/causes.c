@@ -76,12 +76,12 @@ static const struct cause causes[] = {
 	[IB_ADDR_CAUSE_RESPONDER_REFUSED] = {
 		"responder-refused", "responder",
 		"The peer is behind an IB router, and the daemon does not know its GID.",
-		"Run ibaddrd, and add the address to its map. ibacm alone refuses every such question.",
+		"Run ibaddrd, and add the address to its hosts file. ibacm alone refuses every such question.",
 	},
 	[IB_ADDR_CAUSE_RESPONDER_SILENT] = {
 		"responder-silent", "responder",
 		"The peer is behind an IB router, and the daemon gave no answer.",
-		"Check that ibaddrd runs and has the address in its map, and read its log.",
+		"Check that ibaddrd runs and has the address in its hosts file, and read its log.",
 	},
 	[IB_ADDR_CAUSE_NO_PORT] = {
 		"no-port", "rdma port",

@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The base of the tests that run ibaddr, and the names in its uapi header."""
+import json
+import re
+import socket
+import struct
+import subprocess
+from pathlib import Path
+
+from lib import genl, guest
+from lib.case import Case
+
+HEADER = Path(__file__).parents[2] / "include/uapi/rdma/ib_addr_netlink.h"
+
+
+def uapi_names(prefix):
+    """The members of one enum, in order, as the specification and ibaddr spell them."""
+    names = re.findall(rf"^\tIB_ADDR_{prefix}_(\w+)(?: = 1)?,", HEADER.read_text(), re.M)
+    return [name.lower().replace("_", "-") for name in names]
+
+
+class IbaddrCase(Case):
+    def ibaddr(self, words, namespace=None, **options):
+        return (namespace or self.host).run("ibaddr", *words.split(), **options)
+
+    def json(self, words, **options):
+        return json.loads(self.ibaddr(f"-j {words}", **options).stdout)
+
+    def start(self, words, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        with self.host.entered():
+            process = self.enterContext(subprocess.Popen(["ibaddr", *words.split()], **options))
+        self.addCleanup(process.kill)
+        return process
+
+    def start_monitor(self, words):
+        """Return it once it has joined its groups and sleeps, waiting for a message."""
+        monitor = self.start(words)
+        wchan = Path(f"/proc/{monitor.pid}/wchan")
+        guest.wait_until(lambda: "wait_for_more_packets" in wchan.read_text())
+        return monitor
+
+    def connect(self):
+        """Return a socket of the test's own, and the family's number."""
+        with self.host.entered():
+            sock = self.enterContext(socket.socket(socket.AF_NETLINK, socket.SOCK_RAW,
+                                                   genl.NETLINK_GENERIC))
+        sock.settimeout(10)
+        reply = genl.ask(sock, genl.GENL_ID_CTRL, 3, genl.attribute(2, b"ib_addr\0"))
+        return sock, struct.unpack("H", reply[1])[0]
+
+    def assertMembers(self, record, **expected):
+        self.assertEqual({key: record.get(key) for key in expected}, expected, record)
