@@ -44,8 +44,10 @@ void ib_addr_stats_sum(const struct net *net, struct ib_addr_counters *sum)
 	for_each_possible_cpu(cpu) {
 		const u64 *part = (const u64 *)per_cpu_ptr(ib_addr_counters(net), cpu);
 
-		for (i = 0; i < sizeof(*sum) / sizeof(u64); i++)
+		for (i = 0; i < sizeof(*sum) / sizeof(u64); i++) {
+			/* The other CPUs go on counting, and need not wait for a reader. */
 			total[i] += data_race(part[i]);
+		}
 	}
 
 	/* A wait may end on a CPU that was read after the one where it began. */
