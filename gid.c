@@ -29,6 +29,7 @@ struct search {
 	enum fit (*rate)(const struct search *search, const struct ib_gid_attr *attr);
 	struct net *net;
 	bool ib_ports;		/* look at InfiniBand ports, or else at the others */
+	bool routed;		/* the peer is behind an IP gateway */
 	u16 pkey;
 	int ifindex;
 	union ib_gid sgid;
@@ -165,7 +166,9 @@ static enum fit rate_for_sgid(const struct search *search, const struct ib_gid_a
 		return FIT_NONE;
 
 	/* RoCE lists an address once for each version, and v2 is the one that routes. */
-	return attr->gid_type == IB_GID_TYPE_ROCE ? FIT_NEAR : FIT_EXACT;
+	if (attr->gid_type != IB_GID_TYPE_ROCE)
+		return FIT_EXACT;
+	return search->routed ? FIT_NONE : FIT_NEAR;
 }
 
 int ib_addr_gid_find_port(const struct sockaddr *src, const struct rdma_dev_addr *addr,
@@ -176,6 +179,7 @@ int ib_addr_gid_find_port(const struct sockaddr *src, const struct rdma_dev_addr
 		.rate = rate_for_sgid,
 		.net = addr->net,
 		.ib_ports = addr->dev_type == ARPHRD_INFINIBAND,
+		.routed = addr->network == RDMA_NETWORK_IPV4 || addr->network == RDMA_NETWORK_IPV6,
 		.pkey = ib_addr_get_pkey(&copy),
 		.ifindex = addr->bound_dev_if,
 	};

@@ -17,6 +17,7 @@ struct fabric_device {
 	struct list_head link;
 	struct fabric_port ports[FABRIC_PORTS];
 	bool roce;
+	u32 caps;
 };
 
 struct fabric_ah {
@@ -67,14 +68,8 @@ static int get_port_immutable(struct ib_device *device, u32 port_num,
 {
 	immutable->pkey_tbl_len = FABRIC_PKEYS;
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
-	if (to_fabric(device)->roce) {
-		immutable->gid_tbl_len = ROCE_GIDS;
-		immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE |
-					    RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
-	} else {
-		immutable->gid_tbl_len = FABRIC_GIDS;
-		immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB & ~RDMA_CORE_CAP_IB_SMI;
-	}
+	immutable->gid_tbl_len = to_fabric(device)->roce ? ROCE_GIDS : FABRIC_GIDS;
+	immutable->core_cap_flags = to_fabric(device)->caps;
 	return 0;
 }
 
@@ -252,7 +247,7 @@ static const struct ib_device_ops device_ops = {
 };
 
 static struct ib_device *add_device(const char *name, const struct fabric_port *ports,
-				    u32 nr_ports, struct net_device *ethernet)
+				    u32 nr_ports, u32 caps, struct net_device *ethernet)
 {
 	struct fabric_device *device;
 	int err;
@@ -266,6 +261,7 @@ static struct ib_device *add_device(const char *name, const struct fabric_port *
 
 	memcpy(device->ports, ports, nr_ports * sizeof(*ports));
 	device->roce = ethernet;
+	device->caps = caps;
 	device->ib.node_type = RDMA_NODE_IB_CA;
 	device->ib.node_guid = ports->gids[0].global.interface_id;
 	device->ib.phys_port_cnt = nr_ports;
@@ -289,16 +285,18 @@ static struct ib_device *add_device(const char *name, const struct fabric_port *
 struct ib_device *fabric_add_device(const char *name, const struct fabric_port *ports,
 				    u32 nr_ports)
 {
-	return add_device(name, ports, nr_ports, NULL);
+	return add_device(name, ports, nr_ports, RDMA_CORE_PORT_IBA_IB & ~RDMA_CORE_CAP_IB_SMI,
+			  NULL);
 }
 EXPORT_SYMBOL_GPL(fabric_add_device);
 
-/* ib_core fills the GID table. Remove the device before @ethernet. */
-struct ib_device *fabric_add_roce_device(const char *name, struct net_device *ethernet)
+/* It always has RoCE v1, and ib_core fills its GID table. Remove the device before @ethernet. */
+struct ib_device *fabric_add_roce_device(const char *name, struct net_device *ethernet, bool v2)
 {
 	static const struct fabric_port port = { .pkeys = { IB_DEFAULT_PKEY_FULL } };
+	u32 caps = RDMA_CORE_PORT_IBA_ROCE | (v2 ? RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP : 0);
 
-	return add_device(name, &port, 1, ethernet);
+	return add_device(name, &port, 1, caps, ethernet);
 }
 EXPORT_SYMBOL_GPL(fabric_add_roce_device);
 
