@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The stock rdma_cm, ib_sa and ibacm on a simulated InfiniBand fabric."""
+import errno
 import re
 import select
 import struct
@@ -62,6 +63,17 @@ class Cm(CmCase):
             self.assertFields(self.resolved(family.address(5, 2)).ends(), dgid=gid(1, 3),
                               sgid=OWN_GID, pkey=0x8001, port=2)
         self.assertEqual(genl.counters(self.host)["cm"], before + 4)
+
+    def test_follows_the_ports(self):
+        own = V4.address(1, 1)
+        self.fabric.set_ports("hca", Port([OWN_GID]), Port([gid(9, 1)]))
+        cm_id = self.closing(CmId(self.host))
+        self.assertEqual(cm_id.resolve_addr(own), RESOLVED)
+        self.assertFields(cm_id.ends(), dgid=OWN_GID, sgid=OWN_GID, port=1)
+
+        self.fabric.remove_device("hca")
+        self.assertEqual(self.closing(CmId(self.host)).resolve_addr(own),
+                         ("ADDR_ERROR", -errno.ENODEV))
 
     def test_behind_a_router(self):
         self.make_sa_patient()
