@@ -2,7 +2,7 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
-.PHONY: module clean tools install-tools test-tools demo test soak bench deb
+.PHONY: module clean tools install-tools test-tools demo test soak bench deb test-install
 
 module:
 	@test -e '$(KDIR)/Makefile' || { \
@@ -41,3 +41,6 @@ bench:
 deb:
 	@scripts/setup deb
 	@scripts/deb
+
+test-install: deb
+	@tests/install/run
