@@ -81,7 +81,7 @@ static int route4(const struct ib_addr_query *query, int oif, struct ib_addr_att
 {
 	struct flowi4 flow = {
 		.flowi4_oif = oif,
-		.saddr = query->src.in.sin_addr.s_addr,
+		.saddr = attempt->src.s6_addr32[3],
 		.daddr = query->dst.s6_addr32[3],
 	};
 	struct rtable *rt = __ip_route_output_key(attempt->net, &flow);
@@ -137,7 +137,7 @@ static int route6(const struct ib_addr_query *query, int oif, struct ib_addr_att
 {
 	struct flowi6 flow = {
 		.flowi6_oif = oif,
-		.saddr = query->src.in6.sin6_addr,
+		.saddr = attempt->src,
 		.daddr = query->dst,
 	};
 	struct dst_entry *dst;
@@ -168,7 +168,8 @@ static int route6(const struct ib_addr_query *query, int oif, struct ib_addr_att
 }
 #endif
 
-static int look_up(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
+static int look_up(const struct ib_addr_query *query, struct in6_addr src, int oif,
+		   struct ib_addr_attempt *attempt)
 {
 	int tries, err;
 
@@ -176,6 +177,7 @@ static int look_up(const struct ib_addr_query *query, int oif, struct ib_addr_at
 	for (tries = 0; tries < 4; tries++) {
 		dst_release(attempt->dst);
 		attempt->dst = NULL;
+		attempt->src = src;
 		err = query->src.sa.sa_family == AF_INET ? route4(query, oif, attempt) :
 							   route6(query, oif, attempt);
 		if (err)
@@ -186,6 +188,31 @@ static int look_up(const struct ib_addr_query *query, int oif, struct ib_addr_at
 			return 0;
 	}
 	return -ENETUNREACH;
+}
+
+static bool has_rules(const struct ib_addr_query *query, const struct net *net)
+{
+#if IS_ENABLED(CONFIG_IPV6)
+	if (query->src.sa.sa_family == AF_INET6)
+		return fib6_has_custom_rules(net);
+#endif
+	return fib4_has_custom_rules(net);
+}
+
+/*
+ * A policy rule for the source that was just chosen may name another next hop,
+ * and that is where the QP's packets will go. They cannot change devices, though.
+ */
+static noinline void follow_source(const struct ib_addr_query *query, int oif,
+				   struct ib_addr_attempt *attempt)
+{
+	struct ib_addr_attempt again = *attempt;
+
+	again.dst = NULL;
+	if (!look_up(query, attempt->src, oif, &again) && again.dev == attempt->dev &&
+	    again.via != IB_ADDR_VIA_LOCAL)
+		swap(*attempt, again);
+	dst_release(again.dst);
 }
 
 enum ib_addr_cause ib_addr_link_fault(const struct net_device *dev)
@@ -244,15 +271,20 @@ static int use_owner(const struct ib_addr_query *query, int oif, struct ib_addr_
 /* Fills in the attempt's route. The caller releases attempt->dst, even on failure. */
 int ib_addr_route(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
 {
-	int err = look_up(query, oif, attempt);
+	struct in6_addr given = ib_addr_ip(&query->src.sa);
+	int err = look_up(query, given, oif, attempt);
 
 	/* A route that leaks into a VRF is continued by that VRF's table. */
 	if (!err && attempt->via != IB_ADDR_VIA_LOCAL && netif_is_l3_master(attempt->dev)) {
 		oif = attempt->dev->ifindex;
-		err = look_up(query, oif, attempt);
+		err = look_up(query, given, oif, attempt);
 	}
 	if (err)
 		return explain(query, oif, attempt, err);
+
+	if (has_rules(query, attempt->net) && attempt->via != IB_ADDR_VIA_LOCAL &&
+	    !ipv6_addr_equal(&attempt->src, &given))
+		follow_source(query, oif, attempt);
 
 	if (attempt->via == IB_ADDR_VIA_LOCAL || attempt->dev == attempt->net->loopback_dev) {
 		err = use_owner(query, oif, attempt);

@@ -13,6 +13,7 @@ ETHER, NETWORK_IB = 1, 0
 
 class Routes(Case):
     kernels = Case.kernels | {"linked"}
+    shares_guest = True
 
     def setUp(self):
         guest.modprobe("8021q", "vrf", "dummy", "macvlan")
@@ -137,6 +138,13 @@ class Routes(Case):
                          f"route add {f.far_net} via {f.address(1, 2)} metric 20")
             self.check(f.far, "e1", f.address(1, 1), mac(1, 2), network=f.network, bound="e1",
                        source=f.address(1, 1))
+
+    def test_rule_for_the_source_that_gets_chosen(self):
+        for f in FAMILIES:
+            self.host.ip(f"route add {f.far_net} via {f.address(1, 9)}\n"
+                         f"route add {f.far_net} via {f.address(1, 2)} table 7")
+            self.host.run("ip", f"-{f.name[-1]}", "rule", "add", "from", f.address(1, 1), "table", "7")
+            self.check(f.far, "e1", f.address(1, 1), mac(1, 2), network=f.network)
 
     def test_peer_that_answers_only_the_given_source(self):
         self.host.ip("address add 192.0.2.1/32 dev e1")
