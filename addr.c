@@ -9,7 +9,7 @@
  *      WAITING, WOKEN
  *
  * Retries, timeouts and the hand-over run on one ordered workqueue. So do the
- * callbacks, unless parallel_callbacks is set.
+ * callbacks, unless parallel_callbacks gives them to runner.c.
  */
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
@@ -61,18 +61,13 @@ struct request {
 
 static_assert(sizeof(struct request) <= 256);
 
-/* Runs callbacks until none is left, if parallel_callbacks is set. */
-struct runner {
-	struct work_struct work;
-	struct list_head idle;
-};
-
 /* Under ib_addr_lock, but for the members that only init and exit write. */
 static struct {
 	struct kmem_cache *cache;
 	struct workqueue_struct *wq;
 	struct work_struct work;
 	bool working;		/* the work will look at the queues again */
+	unsigned int piled_up;
 
 	struct timerqueue_head timeouts;
 	struct hrtimer timer;
@@ -80,11 +75,7 @@ static struct {
 	struct list_head woken;
 	struct list_head finished;
 
-	struct workqueue_struct *runner_wq;
-	struct runner *runners;
-	struct list_head idle_runners;
-	bool runner_coming;	/* one is queued and has not started */
-
+	unsigned long nr_submitted;
 	ib_addr_heir_t heir;
 	unsigned int nr_handed_over;
 } engine;
@@ -139,21 +130,6 @@ static void kick_worker_locked(void)
 	}
 }
 
-/* Any callback may sleep, so while others are due, one more runner is on its way. */
-static void kick_runner_locked(void)
-{
-	struct runner *runner;
-
-	if (engine.runner_coming || list_empty(&engine.finished) ||
-	    list_empty(&engine.idle_runners))
-		return;
-
-	runner = list_first_entry(&engine.idle_runners, struct runner, idle);
-	list_del(&runner->idle);
-	engine.runner_coming = true;
-	queue_work(engine.runner_wq, &runner->work);
-}
-
 /* A timer that is too early does no harm, so leaving the queue never moves it. */
 static void arm_timer_locked(ktime_t expires)
 {
@@ -180,11 +156,17 @@ static void dequeue_locked(struct request *req)
 		list_del(&req->link);
 }
 
+static void give_worker_locked(struct request *req, struct list_head *queue)
+{
+	engine.piled_up += !list_empty(queue);
+	list_add_tail(&req->link, queue);
+	kick_worker_locked();
+}
+
 static void queue_woken_locked(struct request *req)
 {
 	req->state = REQ_WOKEN;
-	list_add_tail(&req->link, &engine.woken);
-	kick_worker_locked();
+	give_worker_locked(req, &engine.woken);
 }
 
 static void wake_request(struct ib_addr_query *query)
@@ -203,11 +185,12 @@ static void finish_locked(struct request *req, int status)
 {
 	req->status = status;
 	req->state = REQ_FINISHED;
-	list_add_tail(&req->link, &engine.finished);
-	if (parallel_callbacks)
-		kick_runner_locked();
-	else
-		kick_worker_locked();
+	if (parallel_callbacks) {
+		list_add_tail(&req->link, &engine.finished);
+		ib_addr_runner_call_locked();
+	} else {
+		give_worker_locked(req, &engine.finished);
+	}
 }
 
 /* Put a request where the outcome of its attempt, and what happened meanwhile, says. */
@@ -276,6 +259,7 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 
 	spin_lock_bh(&ib_addr_lock);
 	rb_add(&req->index, &client->requests, index_less);
+	WRITE_ONCE(engine.nr_submitted, engine.nr_submitted + 1);
 
 	/* A cancel that waits for a callback also covers what that callback submits. */
 	older = to_request(rb_prev(&req->index));
@@ -404,7 +388,9 @@ static bool call_back_locked(void)
 
 	req->state = REQ_CALLING;
 	req->task = current;
-	kick_runner_locked();
+	/* This callback may sleep, and the next one is not to wait for it. */
+	if (parallel_callbacks && !list_empty(&engine.finished))
+		ib_addr_runner_call_locked();
 
 	spin_unlock_bh(&ib_addr_lock);
 	lock_map_acquire(&callback_map);
@@ -432,20 +418,9 @@ static void run_engine(struct work_struct *work)
 
 		/* Leave only if the lock was held since all the queues were seen empty. */
 		busy = (!parallel_callbacks && call_back_locked()) || i;
-	} while (busy || !list_empty(&engine.woken));
+	} while (busy || !list_empty(&engine.woken) ||
+		 ib_addr_await_burst_locked(&engine.piled_up));
 	engine.working = false;
-	spin_unlock_bh(&ib_addr_lock);
-}
-
-static void run_callbacks(struct work_struct *work)
-{
-	struct runner *runner = container_of(work, struct runner, work);
-
-	spin_lock_bh(&ib_addr_lock);
-	engine.runner_coming = false;
-	while (call_back_locked())
-		;
-	list_add(&runner->idle, &engine.idle_runners);
 	spin_unlock_bh(&ib_addr_lock);
 }
 
@@ -502,19 +477,26 @@ static void might_wait_for_callback(void)
 #endif
 }
 
-void ib_addr_cancel(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
+/* Return: a mark for ib_addr_got_since() */
+unsigned long ib_addr_cancel(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
 {
+	unsigned long mark = READ_ONCE(engine.nr_submitted);
 	bool found = false;
 
 	wait_event(request_gone, try_cancel(client, addr, &found));
 	if (found)
 		might_wait_for_callback();
+	return mark;
 }
 
-/* Whether ib_addr_cancel() would have anything to do */
-bool ib_addr_holds(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
+/* Whether @addr was submitted again after the cancel that returned @mark */
+bool ib_addr_got_since(struct rdma_addr_client *client, const struct rdma_dev_addr *addr,
+		       unsigned long mark)
 {
 	struct request *req;
+
+	if (READ_ONCE(engine.nr_submitted) == mark)
+		return false;
 
 	spin_lock_bh(&ib_addr_lock);
 	req = first_for(client, addr);
@@ -626,23 +608,6 @@ unsigned int ib_addr_hand_over(struct rdma_addr_client *client, ib_addr_heir_t h
 	return engine.nr_handed_over;
 }
 
-static int init_runners(void)
-{
-	int i;
-
-	engine.runners = kvcalloc(WQ_DFL_ACTIVE, sizeof(*engine.runners), GFP_KERNEL);
-	if (!engine.runners)
-		return -ENOMEM;
-
-	for (i = 0; i < WQ_DFL_ACTIVE; i++) {
-		INIT_WORK(&engine.runners[i].work, run_callbacks);
-		list_add(&engine.runners[i].idle, &engine.idle_runners);
-	}
-
-	engine.runner_wq = alloc_workqueue("ib_addr_callback", WQ_UNBOUND, WQ_DFL_ACTIVE);
-	return engine.runner_wq ? 0 : -ENOMEM;
-}
-
 int ib_addr_engine_init(void)
 {
 	INIT_WORK(&engine.work, run_engine);
@@ -651,12 +616,12 @@ int ib_addr_engine_init(void)
 	engine.armed = KTIME_MAX;
 	INIT_LIST_HEAD(&engine.woken);
 	INIT_LIST_HEAD(&engine.finished);
-	INIT_LIST_HEAD(&engine.idle_runners);
 
 	engine.cache = kmem_cache_create("ib_addr_request", sizeof(struct request), 0, 0, NULL);
 	/* Not WQ_MEM_RECLAIM: callbacks flush ordinary workqueues. */
 	engine.wq = alloc_ordered_workqueue("ib_addr_engine", 0);
-	if (engine.cache && engine.wq && (!parallel_callbacks || !init_runners()))
+	if (engine.cache && engine.wq &&
+	    (!parallel_callbacks || !ib_addr_runner_init(call_back_locked)))
 		return 0;
 
 	ib_addr_engine_exit();
@@ -669,8 +634,6 @@ void ib_addr_engine_exit(void)
 	hrtimer_cancel(&engine.timer);
 	if (engine.wq)
 		destroy_workqueue(engine.wq);
-	if (engine.runner_wq)
-		destroy_workqueue(engine.runner_wq);
-	kvfree(engine.runners);
+	ib_addr_runner_exit();
 	kmem_cache_destroy(engine.cache);
 }

@@ -177,6 +177,8 @@ struct ib_addr_cursor {
 	unsigned long rank;
 };
 
+extern spinlock_t ib_addr_lock;
+
 static inline ktime_t ib_addr_now(struct ib_addr_attempt *attempt)
 {
 	if (!attempt->now)
@@ -263,11 +265,18 @@ int ib_addr_engine_init(void);
 void ib_addr_engine_exit(void);
 int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *call,
 		   rdma_addr_callback_t callback, void *context);
-void ib_addr_cancel(struct rdma_addr_client *client, const struct rdma_dev_addr *addr);
-bool ib_addr_holds(struct rdma_addr_client *client, const struct rdma_dev_addr *addr);
+unsigned long ib_addr_cancel(struct rdma_addr_client *client, const struct rdma_dev_addr *addr);
+bool ib_addr_got_since(struct rdma_addr_client *client, const struct rdma_dev_addr *addr,
+		       unsigned long mark);
 bool ib_addr_abort(struct rdma_addr_client *client, const struct rdma_dev_addr *addr);
 void ib_addr_close(struct rdma_addr_client *client);
 unsigned int ib_addr_hand_over(struct rdma_addr_client *client, ib_addr_heir_t heir);
+
+/* runner.c */
+int ib_addr_runner_init(bool (*run_one)(void));
+void ib_addr_runner_exit(void);
+void ib_addr_runner_call_locked(void);
+bool ib_addr_await_burst_locked(unsigned int *piled_up) __must_hold(&ib_addr_lock);
 
 /* blocking.c */
 int ib_addr_resolve_blocking(const struct ib_addr_call *call, struct sockaddr *src);
@@ -314,7 +323,6 @@ struct net_device *ib_addr_gid_net_dev(struct ib_device *device, u32 port_num, u
 				       const union ib_gid *gid, const struct sockaddr *local);
 
 /* wait.c */
-extern spinlock_t ib_addr_lock;
 bool ib_addr_hop_equal(const struct ib_addr_hop *a, const struct ib_addr_hop *b);
 bool ib_addr_wait_idle(void);
 int ib_addr_wait_join_locked(struct ib_addr_query *query, struct ib_addr_attempt *attempt);

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Threads for callbacks that may overlap. A work item for each callback would
+ * cost a wake-up each. Here a runner goes on until nothing is left, and at most
+ * one more is on its way, so a burst of quick callbacks wakes few threads and
+ * a row of sleeping ones still gets a thread each.
+ */
+#include <linux/delay.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+
+#include "addr.h"
+
+/* As many as ib_core's own parallel workqueue would run at once */
+#define NR_RUNNERS WQ_DFL_ACTIVE
+
+#define BURST_MIN	8
+#define BURST_NAP_US	50
+
+struct runner {
+	struct work_struct work;
+	struct list_head idle;
+};
+
+static struct workqueue_struct *runner_wq;
+static struct runner *runners;
+static bool (*run_one_locked)(void);
+
+/* Under ib_addr_lock */
+static LIST_HEAD(idle_runners);
+static bool one_is_coming;
+static unsigned int calls_saved;
+
+/**
+ * ib_addr_await_burst_locked() - let a burst gather before a worker goes idle
+ * @piled_up: how much work came while other work was queued; cleared here
+ *
+ * A worker is faster than a submitter, so in a burst it keeps running dry, and
+ * waking it costs the submitter more than a request does. A short nap gathers a
+ * batch instead. Requests that come one at a time never pile up.
+ *
+ * Return: whether it napped, and so dropped the lock.
+ */
+bool ib_addr_await_burst_locked(unsigned int *piled_up)
+	__must_hold(&ib_addr_lock)
+{
+	bool burst = *piled_up >= BURST_MIN;
+
+	*piled_up = 0;
+	if (burst) {
+		spin_unlock_bh(&ib_addr_lock);
+		usleep_range(BURST_NAP_US, 2 * BURST_NAP_US);
+		spin_lock_bh(&ib_addr_lock);
+	}
+	return burst;
+}
+
+static void run(struct work_struct *work)
+{
+	struct runner *runner = container_of(work, struct runner, work);
+
+	spin_lock_bh(&ib_addr_lock);
+	do {
+		one_is_coming = false;
+		while (run_one_locked())
+			;
+		if (one_is_coming)
+			goto idle;
+		/* For the length of a nap, this is the one that is coming. */
+		one_is_coming = true;
+	} while (ib_addr_await_burst_locked(&calls_saved));
+	one_is_coming = false;
+idle:
+	list_add(&runner->idle, &idle_runners);
+	spin_unlock_bh(&ib_addr_lock);
+}
+
+/* There is something to run. If every runner is busy, the first one done takes it. */
+void ib_addr_runner_call_locked(void)
+{
+	struct runner *runner = list_first_entry_or_null(&idle_runners, struct runner, idle);
+
+	lockdep_assert_held(&ib_addr_lock);
+
+	if (one_is_coming) {
+		calls_saved++;
+	} else if (runner) {
+		list_del(&runner->idle);
+		one_is_coming = true;
+		queue_work(runner_wq, &runner->work);
+	}
+}
+
+/*
+ * @run_one returns false if it found nothing to run. It is called under the
+ * lock, and may drop it for a while. Even a failure needs ib_addr_runner_exit().
+ */
+int ib_addr_runner_init(bool (*run_one)(void))
+{
+	int i;
+
+	run_one_locked = run_one;
+	runners = kvcalloc(NR_RUNNERS, sizeof(*runners), GFP_KERNEL);
+	if (!runners)
+		return -ENOMEM;
+
+	for (i = 0; i < NR_RUNNERS; i++) {
+		INIT_WORK(&runners[i].work, run);
+		list_add(&runners[i].idle, &idle_runners);
+	}
+
+	runner_wq = alloc_workqueue("ib_addr_callback", WQ_UNBOUND, NR_RUNNERS);
+	return runner_wq ? 0 : -ENOMEM;
+}
+
+void ib_addr_runner_exit(void)
+{
+	if (runner_wq)
+		destroy_workqueue(runner_wq);
+	kvfree(runners);
+}
