@@ -124,10 +124,14 @@ static void run_update(void)
 	plant(0);
 }
 
-static void run_flush(void)
+static void run_churn(void)
 {
-	neigh_changeaddr(&arp_tbl, job.dev);
-	neigh_changeaddr(&nd_tbl, job.dev);
+	unsigned int i;
+
+	for (i = 0; i < job.count; i++) {
+		set_neighbour(&job.first, i & 1 ? NUD_STALE : NUD_NOARP);
+		fsleep(10000);
+	}
 }
 
 static void run_burst(void)
@@ -230,7 +234,7 @@ static const struct workload {
 	bool fresh;	/* needs handles of its own */
 } workloads[] = {
 	{ "plant", run_plant }, { "stale", run_stale }, { "update", run_update },
-	{ "flush", run_flush }, { "cancel", run_cancel }, { "release", run_release },
+	{ "churn", run_churn }, { "cancel", run_cancel }, { "release", run_release },
 	{ "watch", run_watch }, { "burst", run_burst, true }, { "sleepy", run_sleepy, true },
 	{ "serial", run_serial, true }, { "blocking", run_blocking, true },
 	{ "submit", run_submit, true },

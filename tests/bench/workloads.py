@@ -1,0 +1,183 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Each workload takes the rig, with empty neighbour tables, and yields (name, unit, value)."""
+import contextlib
+import functools
+import ipaddress
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+from bench.rig import FAR, GATEWAY, OWN, SILENT, count_events, cpu_seconds, slab_bytes
+from lib import guest
+from lib.fabric import Fabric
+from lib.loop import Loop
+from lib.net import V4, V6
+
+ROUTED = "172.16.0.1"
+
+
+def ours():
+    return guest.loaded("ib_addr")
+
+
+def resolve(rig, count, first=GATEWAY):
+    # A short timeout, where it is enough, bounds what a wake-up that ib_core misses can cost.
+    return rig.program("bench_cm", "resolve", count, first, 2000 if count <= 256 else 60000)
+
+
+def warm_up(rig):
+    """QEMU translates code when it first runs, and a module that was just loaded is all new."""
+    with rig.peers():
+        resolve(rig, 64)
+        resolve(rig, 64, V6.address(1, 2))
+        rig.kernel("burst", 64)
+        verb(rig, "ah", calls=64)
+
+
+def cold(rig, counts=(1, 1, 1, 16, 16, 16, 256, 1024, 4096)):
+    with rig.peers() as peers:
+        for count in counts:
+            rig.flush()
+            before = cpu_seconds(peers)
+            yield f"cold peers, librdmacm: {count}", "s", resolve(rig, count)
+        yield "  the responder's own CPU time in that", "s", cpu_seconds(peers) - before
+        yield "  the same on a warm cache", "s", resolve(rig, count)
+
+
+def cold_others(rig):
+    with rig.peers():
+        yield "cold IPv6 peers, librdmacm: 1024", "s", resolve(rig, 1024, V6.address(1, 2))
+        yield "4096 peers behind a cold gateway, librdmacm", "s", resolve(rig, 4096, FAR)
+
+
+def paced(rig):
+    with rig.peers(gap_us=200):
+        before = cpu_seconds()
+        resolve(rig, 4096)
+        yield "4096 cold peers, replies 200 us apart: CPU time", "s", cpu_seconds() - before
+
+
+def stale(rig):
+    with rig.peers():
+        for count in 1, 1, 1, 256:
+            rig.kernel("stale", count)
+            yield f"STALE peers, librdmacm: {count}", "s", resolve(rig, count)
+
+
+def verb(rig, kind, threads=1, calls=4000):
+    return rig.program("bench_verbs", kind, threads, calls // threads, rig.device,
+                       f"::ffff:{OWN}", f"::ffff:{GATEWAY}")
+
+
+def verbs(rig, kinds=("ah", "qp"), threads=(1, 8)):
+    rig.kernel("plant", 1)
+    for kind in kinds:
+        for count in threads:
+            name = {"ah": "ibv_create_ah", "qp": "ibv_modify_qp to RTR"}[kind]
+            yield f"{name}, {count} thread{'s' * (count > 1)}", "s", verb(rig, kind, count)
+
+
+def verbs_beside_dead_peers(rig):
+    rig.kernel("plant", 1)
+    rig.kernel("submit", 4096, SILENT)
+
+    # Each event sends ib_core's verb to the back of the queue, so the churn has to end.
+    thread = threading.Thread(target=rig.kernel, args=["churn", 200, V4.address(1, 3)])
+    thread.start()
+    yield "ibv_create_ah beside 4096 dead peers and churn", "s", \
+        verb(rig, "ah", calls=30000 if ours() else 3)
+    thread.join()
+    rig.kernel("cancel", 4096)
+
+
+def cancel(rig):
+    rig.kernel("submit", 16000, SILENT)
+    yield "cancel 16000, kernel", "s", rig.kernel("cancel", 16000)
+    rig.flush()
+    yield "cancel 16000, rdma_destroy_id", "s", rig.program("bench_cm", "destroy", 16000, SILENT, 60000)
+
+
+@functools.cache
+def router_table(rig):
+    rig.fabric = Fabric()
+    rig.fabric.add_interface(rig.host, "ib0", link=2)
+    rig.host.ip(f"route add 172.16.0.0/16 via {V4.address(2, 2)}")
+    table = Path("/tmp/hosts.cfg")
+    table.write_text("".join(f"{ipaddress.ip_address(ROUTED) + i} fec0::1:{i + 1:x}\n"
+                             for i in range(4096)))
+    return table
+
+
+def router(rig, counts=(1, 4096)):
+    def answers():
+        with contextlib.suppress(OSError):
+            return rig.kernel("serial", 1, ROUTED, timeout=100)
+
+    with subprocess.Popen(["ibaddrd", "--hosts", router_table(rig)], stderr=subprocess.DEVNULL) as daemon:
+        try:
+            guest.wait_until(answers)
+            for count in counts:
+                calls = 200 if count == 1 and ours() else count
+                seconds = rig.kernel("serial" if count == 1 else "burst", calls, ROUTED, timeout=1000)
+                yield f"IB router, 1 s timeout: {count}", "s", seconds * count / calls
+                calls = max(count, 200)
+                yield f"  bare netlink round trips: {count}", "s", \
+                    rig.program("bench_netlink", calls, count) * count / calls
+        finally:
+            daemon.kill()
+
+
+def warm(rig):
+    rig.kernel("plant", 20000)
+    for _ in range(3):
+        yield "warm burst of 20000, kernel: each", "s", rig.kernel("burst", 20000) / 20000
+    yield "warm burst of 20000, librdmacm: each", "s", resolve(rig, 20000) / 20000
+    for _ in range(3):
+        yield "warm, one at a time, kernel", "s", rig.kernel("serial", 1500) / 1500
+    yield "warm, one at a time, blocking client call", "s", rig.kernel("blocking", 3000) / 3000
+    yield "64 callbacks that sleep 10 ms", "s", rig.kernel("sleepy", 64)
+
+
+def updates(rig):
+    yield "a neighbour update while nothing waits", "s", rig.kernel("update", 50000, stride=0) / 50000
+
+
+def server(rig):
+    with Loop.serve("cmtime", "-b", OWN, "-c", "200") as process:
+        start = time.monotonic()
+        guest.run("cmtime", "-s", OWN, "-c", "200")
+        yield "cmtime, 200 connections: the whole run", "s", time.monotonic() - start
+        process.kill()
+
+
+def scale(rig):
+    """ib_core is left out of the cancels, which would take it minutes."""
+    for count in 1000, 10000, 100000:
+        rig.flush()
+        before = slab_bytes()
+        yield f"{count} wait for a gateway: submit, each", "s", rig.kernel("submit", count, FAR) / count
+        if count == 100000:
+            yield "  memory for each", "B", (slab_bytes() - before) / count
+            yield "  the slowest hit meanwhile", "s", rig.kernel("watch", worst=True)
+            yield "  the neighbour update that wakes them", "s", rig.kernel("release", count, worst=True)
+            rig.flush()
+            rig.kernel("submit", count, FAR)
+        yield f"{count} wait for a gateway: finish, each", "s", rig.kernel("release", count) / count
+        if ours():
+            rig.flush()
+            rig.kernel("submit", count, FAR)
+            yield f"{count} wait for a gateway: cancel, each", "s", rig.kernel("cancel", count) / count
+
+
+def counts(rig):
+    groups = {"route look-ups": ["kprobes/route"], "wake-ups": ["sched/sched_wakeup"],
+              "allocations": ["kmem/kmalloc", "kmem/kmem_cache_alloc"]}
+    with rig.peers(gap_us=200):
+        for name, workload in ("cold", "burst"), ("warm", "burst"), ("blocking", "blocking"):
+            for kind, total in count_events(groups, lambda: rig.kernel(workload, 1024)).items():
+                yield f"{kind} a request, 1024 {name}", "", total / 1024
+
+
+ALL = [cold, cold_others, paced, stale, verbs, verbs_beside_dead_peers, cancel, router, warm, updates,
+       server, scale, counts]

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Usage: bench_verbs ah|qp THREADS CALLS DEVICE SGID DGID
+ * The mean time of ibv_create_ah(), or of ibv_modify_qp() to RTR.
+ */
+#include <arpa/inet.h>
+#include <infiniband/verbs.h>
+#include <pthread.h>
+
+#include "bench.h"
+
+#define MAX_THREADS 64
+
+static struct ibv_ah_attr path = { .is_global = 1, .port_num = 1, .grh.hop_limit = 1 };
+static pthread_barrier_t barrier;
+static struct ibv_pd *pd;
+static int calls;
+
+static void *create_ahs(void *total)
+{
+	pthread_barrier_wait(&barrier);
+	for (int i = 0; i < calls; i++) {
+		struct ibv_ah_attr attr = path;
+		double start = now();
+		struct ibv_ah *ah = ibv_create_ah(pd, &attr);
+
+		*(double *)total += now() - start;
+		MUST(ah && !ibv_destroy_ah(ah));
+	}
+	return NULL;
+}
+
+static void *modify_qps(void *total)
+{
+	struct ibv_cq *cq = ibv_create_cq(pd->context, 1, NULL, NULL, 0);
+	struct ibv_qp_init_attr init = {
+		.send_cq = cq, .recv_cq = cq, .cap = { 1, 1, 1, 1, 0 }, .qp_type = IBV_QPT_RC,
+	};
+	struct ibv_qp_attr attr = { .port_num = 1, .path_mtu = IBV_MTU_1024, .ah_attr = path };
+	struct ibv_qp *qp = cq ? ibv_create_qp(pd, &init) : NULL;
+
+	MUST(qp);
+	pthread_barrier_wait(&barrier);
+	for (int i = 0; i < calls; i++) {
+		double start;
+
+		attr.qp_state = IBV_QPS_INIT;
+		MUST(!ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+				    IBV_QP_ACCESS_FLAGS));
+		attr.qp_state = IBV_QPS_RTR;
+		start = now();
+		MUST(!ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU |
+				    IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
+				    IBV_QP_MIN_RNR_TIMER));
+		*(double *)total += now() - start;
+		attr.qp_state = IBV_QPS_RESET;
+		MUST(!ibv_modify_qp(qp, &attr, IBV_QP_STATE));
+	}
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	struct ibv_device **device = ibv_get_device_list(NULL);
+	double totals[MAX_THREADS] = {}, total = 0;
+	pthread_t threads[MAX_THREADS];
+	struct ibv_context *context;
+	union ibv_gid sgid, gid;
+	int count;
+
+	MUST(argc == 7 && device && inet_pton(AF_INET6, argv[5], &sgid) == 1 &&
+	     inet_pton(AF_INET6, argv[6], &path.grh.dgid) == 1);
+	count = atoi(argv[2]);
+	calls = atoi(argv[3]);
+	MUST(count <= MAX_THREADS && !pthread_barrier_init(&barrier, NULL, count));
+
+	while (*device && strcmp(ibv_get_device_name(*device), argv[4]))
+		device++;
+	context = *device ? ibv_open_device(*device) : NULL;
+	pd = context ? ibv_alloc_pd(context) : NULL;
+	MUST(pd);
+	while (!ibv_query_gid(context, 1, path.grh.sgid_index, &gid) &&
+	       memcmp(&gid, &sgid, sizeof(gid)))
+		MUST(++path.grh.sgid_index);
+
+	for (int i = 0; i < count; i++)
+		MUST(!pthread_create(&threads[i], NULL,
+				     strcmp(argv[1], "ah") ? modify_qps : create_ahs, &totals[i]));
+	for (int i = 0; i < count; i++) {
+		pthread_join(threads[i], NULL);
+		total += totals[i];
+	}
+	printf("%.9f\n", total / count / calls);
+	return 0;
+}
