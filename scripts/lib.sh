@@ -86,3 +86,19 @@ unpack() {
 	printf '%s\0' ./*.deb | xargs -0 -P "$(nproc)" -I{} dpkg-deb -x {} .
 	rm ./*.deb
 }
+
+# qemu SECONDS CONSOLE-LOG CMDLINE ARGUMENT...: boot a guest with two vCPUs and no
+# network device. It panics at any warning, and its second serial port is our output.
+qemu() {
+	# With norandmaps, QEMU can reuse the code it translated for an earlier process.
+	local cmdline='console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 norandmaps'
+	local accel=(-accel "tcg,thread=multi")
+
+	if grep -qwE 'vmx|svm' /proc/cpuinfo && [[ -w /dev/kvm ]]; then
+		accel=(-accel kvm -cpu host)
+	fi
+	timeout --foreground -k 5 "$1" "$TOP/scripts/trixie" qemu-system-x86_64 \
+		-nodefaults -no-user-config -no-reboot -display none -nic none "${accel[@]}" -smp 2 \
+		-append "$cmdline tsc=reliable no_timer_check $3" -serial "file:$2" -serial stdio \
+		"${@:4}" </dev/null
+}

@@ -3,7 +3,9 @@
 
 Usage: run.py [--count] PATTERN. With --count, only print how many there are.
 """
+import faulthandler
 import importlib
+import multiprocessing
 import re
 import sys
 import time
@@ -11,6 +13,7 @@ import unittest
 from pathlib import Path
 
 from lib import guest, kunit
+from lib.leaks import Leaks
 
 
 def name_of(test):
@@ -31,13 +34,30 @@ def find(pattern):
 def run(test):
     result = unittest.TestResult()
     start = time.monotonic()
+    faulthandler.dump_traceback_later(3600 if guest.SOAK or guest.KERNEL == "host" else 100)  # to show where a test hangs
     test.run(result)
+    faulthandler.cancel_dump_traceback_later()
     problems = result.errors + result.failures + result.skipped
     verdict = "not ok" if problems else "ok"
-    print(f"{verdict} {guest.KERNEL} {name_of(test)} ({time.monotonic() - start:.1f} s)")
-    for case, text in problems:
-        print("\n".join(f"#   {line}" for line in [str(case), *text.splitlines()]))
+    lines = [f"{verdict} {guest.KERNEL} {name_of(test)} ({time.monotonic() - start:.1f} s)"]
+    lines += [f"#   {line}" for case, text in problems for line in [str(case), *text.splitlines()]]
+    print("\n".join(lines) + "\n", end="")
     return not problems
+
+
+def run_together(tests):
+    """Two at a time, one for each vCPU. They spend most of their time asleep."""
+    if not tests:
+        return []
+    guest.use_ib_addr()
+    guest.insmod("tests/modules/probe")
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        return pool.map(run_named, [test.id() for test in tests], chunksize=1)
+
+
+def run_named(name):
+    test, = unittest.defaultTestLoader.loadTestsFromName(name)
+    return run(test)
 
 
 def main():
@@ -48,8 +68,10 @@ def main():
         print(len(tests) + kunit.wanted(pattern))
         return True
     results = [kunit.run(pattern)] if kunit.wanted(pattern) else []
-    results += [run(test) for test in tests]
+    together = [test for test in tests if getattr(test, "shares_guest", False)]
+    results += run_together(together) + [run(test) for test in tests if test not in together]
     if guest.KERNEL == "debug":
+        results.append(run(Leaks("test_kmemleak_finds_none_after_unloading")))
         guest.save_coverage()
     return all(results)
 

@@ -9,8 +9,9 @@ from lib.probe import Probe
 class Case(unittest.TestCase):
     """ib_addr is loaded, and self.probe asks in self.host, a namespace of the test's own."""
 
-    kernels = guest.STOCK | {"debug"}
+    kernels = guest.STOCK
     in_initial_namespace = False
+    shares_guest = False  # if it changes nothing outside its namespaces
 
     def setUp(self):
         guest.use_ib_addr()

@@ -33,7 +33,7 @@ def run(*argv, status=0, timeout=60, **options):
 
 def modprobe(*names):
     missing = [name for name in names if not loaded(name)]
-    if missing and KERNEL in STOCK:
+    if missing and KERNEL in STOCK | {"linked"}:
         run("/run/modprobe", "-a", *missing)
 
 

@@ -7,7 +7,7 @@ from lib import guest
 
 
 def wanted(pattern):
-    return guest.KERNEL in ("debug", "linked") and (not pattern or pattern.startswith("kunit"))
+    return guest.KERNEL == "debug" and (not pattern or pattern.startswith("kunit"))
 
 
 def run(pattern):

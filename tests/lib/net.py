@@ -8,7 +8,7 @@ import socket
 import subprocess
 from pathlib import Path
 
-from lib import guest
+from lib import genl, guest
 
 CLONE_NEWNET = 0x40000000
 HERE = "/proc/thread-self/ns/net"
@@ -55,7 +55,7 @@ class Namespace:
         """
         if not self.shell:
             with self.entered():
-                self.shell = subprocess.Popen("stdbuf -oL ip -force -batch -".split(), text=True,
+                self.shell = subprocess.Popen(["stdbuf", "-oL", "ip", "-force", "-batch", "-"], text=True,
                                               stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                               stderr=subprocess.STDOUT)
         self.shell.stdin.write(f"{commands}\naddress show dev the-end\n")
@@ -91,7 +91,8 @@ class Namespace:
     def add_rxe(self, device):
         """Put a software RoCE device on a net device, and return its name."""
         name = f"rxe{self.fd}_{device}_{os.urandom(2).hex()}"
-        self.run("rdma", "link", "add", name, "type", "rxe", "netdev", device)
+        with self.entered():
+            genl.add_rdma_link(name, "rxe", device)
         return name
 
     def close(self):

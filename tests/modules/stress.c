@@ -4,8 +4,9 @@
  * neighbour churn, and a checker of the contract. A breach is a WARN.
  *
  * Write to parameters/adopt to aim at the writer's namespace and its device s0,
- * with 10.1.0.1/16 and fd00:1::1/64. Hosts 2 to 5 there come and go, 6 and 7
- * never answer, and 203.0.113.0/24 may lie behind an IB router. Unload to stop.
+ * with 10.1.0.1/16 and fd00:1::1/64. Host 2 there keeps changing its MAC, 3 to 5
+ * come and go, 6 and 7 never answer, and 203.0.113.0/24 lies behind an IB router.
+ * Unload this module to stop.
  * tests/vm/test_stress.py flaps links, deletes things and reloads meanwhile.
  */
 #include <linux/delay.h>
@@ -20,8 +21,9 @@
 #include <rdma/ib_addr.h>
 
 #define THREADS		3
-#define HANDLES		48
-#define MAX_LOOSE	256
+#define HANDLES		64
+#define MAX_LOOSE	32
+#define PATIENT_MS	20000
 
 #define CHECK(condition) WARN_ONCE(!(condition), "contract broken: %s\n", #condition)
 
@@ -46,6 +48,7 @@ struct handle {
 	ktime_t deadline;
 	u32 dice;
 	bool loose;
+	bool patient;
 };
 
 struct thread {
@@ -103,9 +106,15 @@ static void resolved(int status, struct sockaddr *src, struct rdma_dev_addr *add
 
 static bool submit(struct handle *handle, u32 dice)
 {
-	static const u8 hosts[] = { 1, 2, 3, 4, 5, 2, 3, 4, 5, 2, 3, 4, 5, 6, 7, 9 };
-	union address dst = host_address(hosts[dice % 16], dice & 16 && hosts[dice % 16] < 8);
-	unsigned long timeout_ms = (dice >> 5) % 64 ? (dice >> 11) % 40 : 300;
+	static const u8 hosts[64] = { 1, 1, 3, 3, 3, 4, 4, 4, 5, 5, 6, 7, 9, [13 ... 63] = 2 };
+	u8 host = hosts[dice % 64];
+	union address dst = host_address(host, dice & 64 && host < 8);
+	unsigned long timeout_ms = (dice >> 11) % 40;
+
+	/* A few wait long enough for retries, and for an unload to move them. */
+	WRITE_ONCE(handle->patient, !handle->loose && host > 5 && (dice >> 7) % 4 == 0);
+	if (handle->patient)
+		timeout_ms = PATIENT_MS;
 
 	handle->dice = dice >> 16;
 	handle->addr.bound_dev_if = 0;
@@ -169,9 +178,9 @@ static void resolved(int status, struct sockaddr *src, struct rdma_dev_addr *add
 
 	if (dice % 128 == 1)
 		fsleep(200);
-	if (!reloading && dice % 8 == 2)
+	if (!reloading && dice % 16 == 2)
 		rdma_addr_cancel(addr);
-	if (dice % 4 == 2) {
+	if (dice % 8 == 2) {
 		atomic_long_inc(&counts[RESUBMITTED]);
 		if (reloading || handle->loose)
 			submit_loose(hash_32(dice, 32));
@@ -226,7 +235,7 @@ static void step(struct handle **slot, u32 choice, u32 dice)
 		return;
 	}
 	/* Give most of those in flight the time to finish. */
-	if (atomic_read(&handle->owed) && choice & 0x30)
+	if (atomic_read(&handle->owed) && choice >> 22 > (READ_ONCE(handle->patient) ? 4 : 100))
 		return;
 
 	cancel(handle, !reloading && (choice >> 8) % 64 == 0);
@@ -243,6 +252,8 @@ static int run_requests(void *data)
 	struct thread *thread = data;
 	int i;
 
+	/* Or the worker and the reloads would hardly get a turn. */
+	set_user_nice(current, 8);
 	for (i = 0; i < HANDLES; i++)
 		thread->handles[i] = new_handle();
 
@@ -250,7 +261,7 @@ static int run_requests(void *data)
 		for (i = 0; i < HANDLES; i++)
 			step(&thread->handles[prandom_u32_state(&thread->rnd) % HANDLES],
 			     prandom_u32_state(&thread->rnd), prandom_u32_state(&thread->rnd));
-		fsleep(1000);
+		fsleep(20000);
 	}
 
 	for (i = 0; i < HANDLES; i++) {
@@ -260,27 +271,31 @@ static int run_requests(void *data)
 	return 0;
 }
 
-static void churn(struct net_device *dev, u32 dice)
+static void update(struct net_device *dev, u32 number, u8 state, u32 dice)
 {
-	static const u8 states[] = { NUD_STALE, NUD_FAILED, NUD_DELAY, [3 ... 7] = NUD_REACHABLE };
-	union address host = host_address(2 + dice % 4, dice & 4);
+	union address host = host_address(number, dice & 4);
 	struct neigh_table *table = dice & 4 ? &nd_tbl : &arp_tbl;
 	u8 mac[ETH_ALEN];
 	struct neighbour *n;
-
-	if ((dice >> 8) % 64 == 0) {
-		neigh_changeaddr(table, dev);
-		return;
-	}
 
 	memset(mac, dice & 8 ? 0xaa : 0xbb, ETH_ALEN);
 	mac[0] = 2;
 	n = __neigh_lookup(table, dice & 4 ? (void *)&host.in6.sin6_addr : &host.in.sin_addr, dev,
 			   true);
 	if (n) {
-		neigh_update(n, mac, states[(dice >> 4) % 8], NEIGH_UPDATE_F_OVERRIDE, 0);
+		neigh_update(n, mac, state, NEIGH_UPDATE_F_OVERRIDE, 0);
 		neigh_release(n);
 	}
+}
+
+static void churn(struct net_device *dev, u32 dice)
+{
+	static const u8 states[] = { NUD_STALE, NUD_FAILED, NUD_DELAY, [3 ... 7] = NUD_REACHABLE };
+
+	if ((dice >> 8) % 64 == 0)
+		neigh_changeaddr(dice & 4 ? &nd_tbl : &arp_tbl, dev);
+	update(dev, 2, NUD_REACHABLE, dice);
+	update(dev, 3 + (dice >> 16) % 3, states[(dice >> 4) % 8], dice);
 }
 
 static int run_churn(void *data)
@@ -297,7 +312,8 @@ static int run_churn(void *data)
 			churn(dev, prandom_u32_state(&thread->rnd));
 		rcu_read_unlock();
 		put_net(net);
-		fsleep(2000);
+		/* Each event makes ib_core retry everything, which would take all the time. */
+		fsleep(reloading ? 50000 : 10000);
 	}
 	return 0;
 }

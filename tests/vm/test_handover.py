@@ -96,7 +96,7 @@ class Handover(Case):
     def test_ftrace_cannot_be_turned_off_under_it(self):
         with self.assertRaises(OSError) as caught:
             Path("/proc/sys/kernel/ftrace_enabled").write_text("0")
-        self.assertEqual(caught.exception.errno, errno.EBUSY)
+        self.assertEqual(caught.exception.errno, errno.EOPNOTSUPP if guest.KERNEL == "7.3" else errno.EBUSY)
 
 
 class Rivals(Case):

@@ -16,6 +16,8 @@ BRIEF = 50
 
 
 class Causes(IbaddrCase):
+    kernels = IbaddrCase.kernels | {"debug"}
+
     def expect(self, request, cause, error, **members):
         self.assertEqual(self.probe.wait(request).status, -error, cause)
         self.expected.append({"cause": cause, "errno": error, "origin": "cm", "pid": os.getpid()} |

@@ -26,7 +26,7 @@ nobody 4
 
 
 class Resolve(IbaddrCase):
-    kernels = {"6.12", "debug"}
+    kernels = {"6.12"}
 
     def replace_file(self, path, text):
         copy = Path("/tmp", Path(path).name)

@@ -16,6 +16,8 @@ LONG, NOBODY = 600000, 65534
 
 
 class Watch(IbaddrCase):
+    kernels = IbaddrCase.kernels | {"debug"}
+
     def test_records_stay_text_and_in_their_namespace(self):
         other = self.link()
         self.host.ip("link set e1 down\nlink set e1 name é\x1b[2J\nlink set é\x1b[2J up")
@@ -75,7 +77,7 @@ class Watch(IbaddrCase):
 
 
 class Lifetime(IbaddrCase):
-    kernels = {"6.12", "debug"}
+    kernels = {"6.12"}
 
     def test_stats(self):
         self.link()

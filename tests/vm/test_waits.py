@@ -17,7 +17,7 @@ VARIANTS = [(V4, RESOLVE, 10), (V6, RESOLVE, 11), (V4, CREATE_AH, 12), (V6, CREA
 PEERS = [f.address(1, n) for f, _, n in VARIANTS]
 
 
-class Waits(Case):
+class OnLink(Case):
     kernels = guest.STOCK | {"linked"}
 
     def setUp(self):
@@ -58,6 +58,10 @@ class Waits(Case):
         self.host.ip("\n".join(f"neighbour replace {a} lladdr {OLD} dev e1 nud {state} {extra}"
                                for a in PEERS))
 
+
+class Waits(OnLink):
+    shares_guest = True
+
     def test_reply_beats_the_queue(self):
         self.give_peer(PEERS)
         self.expect(self.start(timeout=1000), most=0.5, mac=mac(1, 2))
@@ -66,12 +70,6 @@ class Waits(Case):
         station = self.station(lose=1, delay=0.1)
         self.expect(self.start(timeout=1000), least=0.29, mac=NEW)
         self.assertLessEqual({len(station.probes[a]) for a in PEERS}, {2, 3})
-
-    def test_early_retries_can_be_turned_off(self):
-        station = self.station(lose=1)
-        with guest.setting(guest.parameter("early_retries"), "N"):
-            self.expect(self.start(VARIANTS[:2], timeout=700), status=-errno.ETIMEDOUT)
-        self.assertEqual([len(station.probes[a]) for a in PEERS[:2]], [1, 1])
 
     def test_no_probes_where_mcast_solicit_is_0(self):
         station = self.station()
@@ -134,17 +132,6 @@ class Waits(Case):
                         ifindex=self.host.index("e2"))
         self.expect(ids[2:], mac=mac(1, 2))  # A GID cannot change links.
 
-    def test_full_table(self):
-        self.give_peer(PEERS)
-        limits = [Path(f"/proc/sys/net/{f.name}/neigh/default/gc_thresh3") for f in FAMILIES]
-        with guest.setting(limits[0], 0), guest.setting(limits[1], 0):
-            # A full table takes one more entry for each that it can throw out.
-            filler = self.probe.submit_all([f.address(1, n) for f in FAMILIES
-                                            for n in range(100, 200)], timeout=10000)
-            ids = self.start()
-            self.await_pending(len(filler) + len(ids))
-        self.expect(ids, most=2, mac=mac(1, 2))
-
     def test_link_flap(self):
         self.host.sysctl("ipv6/conf/e1/keep_addr_on_down", 1)
         ids = self.start(VARIANTS[:2])
@@ -167,6 +154,25 @@ class Waits(Case):
         ids = self.start(timeout=1000)
         self.expect(self.start(VARIANTS[:2], timeout=0), most=0.5, status=-errno.ETIMEDOUT, refused=0)
         self.expect(ids, least=1, most=1.5, status=-errno.ETIMEDOUT)
+
+
+class Limits(OnLink):
+    def test_early_retries_can_be_turned_off(self):
+        station = self.station(lose=1)
+        with guest.setting(guest.parameter("early_retries"), "N"):
+            self.expect(self.start(VARIANTS[:2], timeout=700), status=-errno.ETIMEDOUT)
+        self.assertEqual([len(station.probes[a]) for a in PEERS[:2]], [1, 1])
+
+    def test_full_table(self):
+        self.give_peer(PEERS)
+        limits = [Path(f"/proc/sys/net/{f.name}/neigh/default/gc_thresh3") for f in FAMILIES]
+        with guest.setting(limits[0], 0), guest.setting(limits[1], 0):
+            # A full table takes one more entry for each that it can throw out.
+            filler = self.probe.submit_all([f.address(1, n) for f in FAMILIES
+                                            for n in range(100, 200)], timeout=10000)
+            ids = self.start()
+            self.await_pending(len(filler) + len(ids))
+        self.expect(ids, most=2, mac=mac(1, 2))
 
     def test_slow_callback_does_not_hold_up_verbs(self):
         self.give_peer(PEERS)

@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Ask ib_core and ib_addr the same questions on random hosts, and compare every field."""
+import collections
+import contextlib
+import functools
+import random
+import re
+from pathlib import Path
+
+from lib import guest
+from lib.case import Case
+from lib.probe import CREATE_AH, RESOLVE, RESOLVE_BY_GID, Probe
+from lib.topology import Topology
+
+BATCHES, HOSTS, QUESTIONS = (10, 4, 200) if guest.SOAK else (1, 1, 200)
+
+
+class Subject:
+    """One host, with its questions."""
+
+    def __init__(self, seed):
+        self.seed = seed
+        self.topology = Topology(random.Random(seed))
+        self.host = self.topology.host
+        self.mac = functools.cache(self.host.mac)
+        self.probe = Probe(self.host)
+        self.masters = {self.host.index(name) for name in self.topology.vrfs}
+        self.questions = []
+        for device in self.topology.rdma_dev.values():
+            self.host.add_rxe(device)
+        known_gids = set()
+        for _ in range(QUESTIONS):
+            dst, src, dev, link = self.topology.question()
+            self.questions.append({"dst": dst, "src": src, "dev": dev, "op": RESOLVE})
+            if src and dev == f"d{link}":
+                rdma_dev = self.topology.rdma_dev[link]
+                if src not in known_gids:
+                    self.probe.await_gid(src, dev, rdma_dev)
+                    known_gids.add(src)
+                self.questions.append(self.questions[-1] | {"op": RESOLVE_BY_GID, "rdma_dev": rdma_dev})
+
+    def ask(self, questions):
+        ids = self.probe.send([self.probe.order(timeout=300, **q) for q in questions])
+        return [self.probe.wait(id)._replace(nanoseconds=0, id=0) for id in ids]
+
+    def ask_all(self):
+        """Verbs take a second over each silent peer, so they get those that answered."""
+        results = self.ask(self.questions)
+        self.verbs = getattr(self, "verbs", None) or [
+            q | {"op": CREATE_AH} for q, result in zip(self.questions, results)
+            if q["op"] == RESOLVE_BY_GID and not result.status and result.src_mac == self.mac(q["dev"])]
+        return results + self.ask(self.verbs)
+
+    def ask_from_chosen_sources(self, results):
+        """What ib_core says when it is given the source that it chose itself."""
+        again = {i: q | {"src": result.src} for i, (q, result) in enumerate(zip(self.questions, results))
+                 if not q["src"] and not result.refused}
+        self.ask(again.values())
+        self.from_chosen = {str(self.questions[i]): r for i, r in zip(again, self.ask(again.values()))}
+
+    def difference(self, question, theirs, ours):
+        """The name, as in docs/differences.md, of the intended difference that this is, or None."""
+        dst, dev = question["dst"], question["dev"]
+        if theirs.status and (theirs.status, theirs.refused) == (ours.status, ours.refused):
+            return "failed-result" if not any(ours.src_dev_addr + ours.dst_dev_addr) else None
+
+        own = re.fullmatch(r"(?:10\.|fd00:)(\d+)(?:\.0\.|::)[15]", dst)
+        if theirs.src_mac in map(self.mac, self.topology.vrfs) or \
+                question["op"] == CREATE_AH and theirs.mac in map(self.mac, self.topology.vrfs):
+            if not own:
+                return "leaked-route" if ours.ifindex not in self.masters else None
+            device = dev if dev and dev.startswith("d") else f"d{own[1]}"
+            return "local-in-vrf" if ours.mac == self.mac(device) else None
+        if own and dev in self.topology.vrfs and theirs.ifindex in self.masters:
+            return "local-in-vrf" if ours.mac == self.mac(f"d{own[1]}") else None
+
+        if ":" in dst and dev and dev.startswith("d") and any(theirs.src_dev_addr) \
+                and theirs.src_mac != self.mac(dev):
+            return "bound-device" if ours.status or ours.src_mac == self.mac(dev) else None
+
+        chosen = self.from_chosen.get(str(question))
+        if chosen and (ours == chosen or ours.status == chosen.status != 0):
+            return "chosen-source"
+        return None
+
+    def close(self):
+        self.probe.close()
+        self.topology.close()
+
+
+class Differential(Case):
+    kernels = guest.STOCK
+
+    def compare(self, seeds, seen):
+        with contextlib.ExitStack() as stack:
+            subjects = [stack.enter_context(contextlib.closing(Subject(seed))) for seed in seeds]
+
+            # ib_core's retries keep the source and device of its first try, so its answer
+            # depends on what is cached. Its warm answer is the one to match, even from cold.
+            guest.use_ib_core()
+            for subject in subjects:
+                subject.ask(subject.questions)
+            expected = [subject.ask_all() for subject in subjects]
+            for subject, answers in zip(subjects, expected):
+                subject.ask_from_chosen_sources(answers)
+            guest.use_ib_addr()
+
+            for subject, answers in zip(subjects, expected):
+                subject.host.ip("\n".join(f"neighbour flush dev d{n}" for n in subject.topology.links))
+                results = subject.ask_all()
+                for question, theirs, ours in zip(subject.questions + subject.verbs, answers, results):
+                    name = "same" if theirs == ours else subject.difference(question, theirs, ours)
+                    self.assertTrue(name, "\n".join(map(str, [
+                        f"seed {subject.seed}", question, theirs, ours, *subject.topology.script])))
+                    seen[name + " success" * (not ours.status)] += 1
+
+    def test_random_hosts(self):
+        guest.modprobe("8021q", "vrf", "macvlan", "bonding")
+        seen = collections.Counter()
+        first = guest.SEED * 1000 + 100 * sorted(guest.STOCK).index(guest.KERNEL)
+        for batch in range(BATCHES):
+            self.compare(range(first + batch * HOSTS, first + (batch + 1) * HOSTS), seen)
+        print(f"# {dict(seen)}")
+        self.assertGreater(seen["same success"], seen.total() / 4)
+        documented = Path("docs/differences.md").read_text()
+        for name in {name.split()[0] for name in seen} - {"same"}:
+            self.assertIn(f"`{name}`", documented)
