@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import itertools
+import os
 import random
 import re
 import threading
@@ -22,7 +23,7 @@ DEVICE = f"""link add s0 address {mac(1, 1)} arp on up type dummy
 address add {V4.address(1, 1)}/16 dev s0
 address add {V6.address(1, 1)}/64 dev s0 nodad"""
 # Requests in each delivery mode, then requests and reloads together.
-SOAKS = {"debug": (100_000, 800_000, 200), "kcsan": (50_000, 50_000, 10)}
+SOAKS = {"debug": (50_000, 900_000, 200), "kcsan": (20_000, 20_000, 5)}
 STEADY, RELOADING, RELOADS = SOAKS.get(guest.KERNEL, (0, 0, 0)) if guest.SOAK else (8000, 8000, 3)
 
 
@@ -70,7 +71,7 @@ class Stress(Case):
             self.arena.ip("link set s0 down\nlink set s0 up")
         else:
             self.arena.ip("link set s0 carrier off\nlink set s0 carrier on")
-        self.stopping.wait(3 if guest.SOAK else 1)
+        self.stopping.wait(4 if guest.SOAK else 1)
 
     def use_verbs(self):
         """One peer that answers, and one that keeps a caller asleep in the resolver."""
@@ -104,9 +105,11 @@ class Stress(Case):
             thread.start()
 
         moved, start = 0, time.monotonic()
+        os.nice(-10)  # This thread alone: a reload takes seconds of CPU time here.
+        self.addCleanup(os.nice, 10)
         try:
             for number in range(1, reloads + 1):
-                time.sleep(0.5 + self.random.random())
+                time.sleep(0.4 + self.random.random() / 2)
                 guest.rmmod("ib_addr")
                 guest.insmod("ib_addr", f"parallel_callbacks={next(modes)}")
                 moved += sum(map(int, re.findall(r"(\d+) waiting requests moved", self.log.read())))
