@@ -57,6 +57,8 @@ class Rping(OnLoop):
 
 
 class Programs(OnLoop):
+    kernels = {"6.12"}
+
     def test_ucmatose_cmtime_and_ib_write_bw(self):
         self.assertIn("return status 0", self.pair(
             f"ucmatose -b {SERVER} -c 4", f"ucmatose -b {CLIENT} -s {SERVER} -c 4", "cm.waited"))

@@ -16,7 +16,7 @@ BRIEF = 50
 
 
 class Causes(IbaddrCase):
-    kernels = IbaddrCase.kernels | {"debug"}
+    kernels = {"7.3", "debug"}
 
     def expect(self, request, cause, error, **members):
         self.assertEqual(self.probe.wait(request).status, -error, cause)

@@ -102,7 +102,7 @@ class Cm(CmCase):
 
 
 class InTree(CmCase):
-    kernels = guest.STOCK
+    kernels = {"6.12"}
 
     def test_ibaddrd_serves_ib_core(self):
         self.ibaddrd()

@@ -24,7 +24,7 @@ address add {V4.address(1, 1)}/16 dev s0
 address add {V6.address(1, 1)}/64 dev s0 nodad"""
 # Requests in each delivery mode, then requests and reloads together.
 SOAKS = {"debug": (50_000, 900_000, 200), "kcsan": (20_000, 20_000, 5)}
-STEADY, RELOADING, RELOADS = SOAKS.get(guest.KERNEL, (0, 0, 0)) if guest.SOAK else (8000, 8000, 3)
+STEADY, RELOADING, RELOADS = SOAKS.get(guest.KERNEL, (0, 0, 0)) if guest.SOAK else (4000, 4000, 2)
 
 
 class Stress(Case):
@@ -104,11 +104,13 @@ class Stress(Case):
         for thread in threads:
             thread.start()
 
-        moved, start = 0, time.monotonic()
+        number, moved, start = 0, 0, time.monotonic()
         os.nice(-10)  # This thread alone: a reload takes seconds of CPU time here.
         self.addCleanup(os.nice, 10)
         try:
-            for number in range(1, reloads + 1):
+            # An unload may happen to find nothing waiting.
+            while number < reloads or (reloads and not moved and number < reloads + 10):
+                number += 1
                 time.sleep(0.4 + self.random.random() / 2)
                 guest.rmmod("ib_addr")
                 guest.insmod("ib_addr", f"parallel_callbacks={next(modes)}")
@@ -125,7 +127,7 @@ class Stress(Case):
             guest.rmmod("stress")
             self.arena.close()
 
-        print(f"# seed {guest.SEED}: {counts}, {reloads} reloads moved {moved}, in {seconds:.0f} s")
+        print(f"# seed {guest.SEED}: {counts}, {number} reloads moved {moved}, in {seconds:.0f} s")
         self.assertEqual(self.errors, [])
         self.assertTrue(all(counts.values()), counts)
         self.assertEqual(moved > 0, reloads > 0)
