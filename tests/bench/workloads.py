@@ -28,6 +28,7 @@ def resolve(rig, count, first=GATEWAY):
 
 def warm_up(rig):
     """QEMU translates code when it first runs, and a module that was just loaded is all new."""
+    rig.flush()
     with rig.peers():
         resolve(rig, 64)
         resolve(rig, 64, V6.address(1, 2))
