@@ -68,7 +68,16 @@ class Programs(OnLoop):
 
         client, server = (f"ib_write_bw -d {device} -F -n 5 -s 64 -x 1" for device in self.loop.devices)
         self.assertRegex(self.pair(server, f"{client} 127.0.0.1", "verbs.waited"), r"\n 64 +5 ")
-        self.assertRegex(self.pair(f"{server} -R", f"{server} -R {SERVER}", "cm"), r"\n 64 +5 ")
+        self.assertRegex(self.write_bw_by_rdma_cm(f"{server} -R"), r"\n 64 +5 ")
+
+    def write_bw_by_rdma_cm(self, command, tries=8):
+        """Its client makes a second connection without waiting for the server to listen again."""
+        try:
+            return self.pair(command, f"{command} {SERVER}", "cm")
+        except AssertionError as error:
+            if tries == 1 or "RDMA_CM_EVENT_REJECTED; error: 8" not in str(error):
+                raise
+        return self.write_bw_by_rdma_cm(command, tries - 1)
 
     def test_nvme_over_fabrics_across_a_reload(self):
         guest.modprobe("nvmet_rdma", "nvme_rdma")
