@@ -6,7 +6,7 @@ import sys
 from bench import report, workloads
 from bench.rig import Rig
 from lib import genl, guest
-from lib.loop import CLIENT, SERVER, Loop
+from lib.loop import SERVER, Loop
 
 sys.stdout.reconfigure(line_buffering=True)
 rig = Rig()
@@ -14,9 +14,7 @@ loop = Loop(rig.host)
 print(f"\nThis guest runs Debian's unmodified Linux {os.uname().release}.\n\n# insmod ib_addr.ko")
 guest.use_ib_addr()
 
-client = f"rping -c -I {CLIENT} -a {SERVER} -C 2 -S 40 -vV"
-with loop.serve(*f"rping -s -a {SERVER} -C 2 -S 40".split()):
-    print(f"# {client}\n{guest.run(*client.split()).stdout}")
+print("# {}\n{}".format(*loop.rping()))
 print(f"# ip neighbour show {SERVER}\n{guest.run('ip', 'neighbour', 'show', SERVER).stdout}")
 print(f"# ibaddr stats\n{guest.run('ibaddr', 'stats').stdout}")
 counts = genl.counters(rig.host)

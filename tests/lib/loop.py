@@ -35,6 +35,21 @@ class Loop:
                          ":4853 00000000:0000 0A" in open("/proc/net/tcp").read(), 30)
         return server
 
+    def rping(self):
+        """Three pings. Return the client's command and output."""
+        client = f"rping -c -I {CLIENT} -a {SERVER} -C 3 -S 40 -vV"
+        with self.serve(*f"rping -s -a {SERVER} -C 3 -S 40 -v".split()) as server:
+            try:
+                done = guest.run(*client.split(), status=None)
+                heard = server.communicate(timeout=30)[0]
+            finally:
+                server.kill()
+        for status, text in (done.returncode, done.stdout + done.stderr), (server.returncode, heard):
+            # On its way out, rping may close its event channel under its own thread.
+            assert status == 0 or "rdma_get_cm_event: Bad file descriptor" in text, text
+            assert text.count("ping data") == 3, text
+        return client, done.stdout
+
     def close(self):
         for device in self.devices:
             guest.run("rdma", "link", "delete", device)

@@ -51,9 +51,8 @@ class Rping(OnLoop):
     kernels = guest.STOCK | {"linked"}
 
     def test_rping(self):
-        output = self.pair(f"rping -s -a {SERVER} -C 3", f"rping -c -I {CLIENT} -a {SERVER} -C 3 -vV",
-                           "cm.waited", "verbs")
-        self.assertEqual(output.count("ping data"), 3)
+        with self.served("cm.waited", "verbs"):
+            self.loop.rping()
 
 
 class Programs(OnLoop):
