@@ -33,6 +33,8 @@ class Input(unittest.TestCase):
                 ("1:2:3", '"1:2:3" is neither'),
                 ("localhost:x", '"localhost:x" is neither'),
                 ("localhost:1,localhost:2", '"localhost:1,localhost:2" is neither'),
+                ("localhost,me@localhost", '"localhost,me@localhost" is neither'),
+                ("localhost:2;me@localhost:2", '"localhost:2;me@localhost:2" is neither'),
                 ("localhost localhost", '"localhost" is not a setting'),
                 ("node[1-4]", '"node[1-4]" looks like a range'),
                 ("fe80::1%nil0", '"fe80::1%nil0" has a zone that is no net device'),

@@ -17,6 +17,7 @@
 #define MAX_LINE_LEN	4096
 #define BLANKS		" \t\f\v"
 #define DIGITS		"0123456789"
+#define LIST_MARKS	",;"
 #define UTF8_BOM	"\xef\xbb\xbf"
 
 struct reader {
@@ -85,17 +86,17 @@ static bool is_count(const char *text)
 	size_t digits = strspn(text + 1, DIGITS);
 
 	return *text == ':' && digits && (!text[1 + digits] || text[1 + digits] == ':') &&
-	       !strstr(text, "::") && !strpbrk(text, ",;");
+	       !strstr(text, "::") && !strpbrk(text, LIST_MARKS);
 }
 
 /* Return: @word without its user, brackets and count. Anything else stays, to be refused. */
 static char *bare_host(char *word)
 {
+	char *end = word + strcspn(word, "@" LIST_MARKS);
 	struct address address;
-	char *end;
 
-	if (strchr(word, '@'))
-		word = strchr(word, '@') + 1;
+	if (*end == '@')
+		word = end + 1;
 
 	end = strchr(word, ']');
 	if (*word == '[' && end && (!end[1] || is_count(end + 1))) {
