@@ -31,6 +31,7 @@ class Input(unittest.TestCase):
                 ("127.0.0.256:4", '"127.0.0.256" is not an IPv4 address'),
                 ("::1::1", '"::1::1" is neither'),
                 ("1:2:3", '"1:2:3" is neither'),
+                ("fd00:1:2:3:4:5:6:7/64", '"fd00:1:2:3:4:5:6:7/64" is neither'),
                 ("localhost:x", '"localhost:x" is neither'),
                 ("localhost:1,localhost:2", '"localhost:1,localhost:2" is neither'),
                 ("localhost,me@localhost", '"localhost,me@localhost" is neither'),

@@ -80,13 +80,17 @@ static void check_settings(const struct reader *reader, char *rest)
 	}
 }
 
-/* MVAPICH puts an adapter and a port after the count. */
+/* MVAPICH puts an adapter and a port after the count. More fields are an IPv6 address. */
 static bool is_count(const char *text)
 {
 	size_t digits = strspn(text + 1, DIGITS);
+	int fields = 0;
+
+	for (const char *c = text; *c; c++)
+		fields += *c == ':';
 
 	return *text == ':' && digits && (!text[1 + digits] || text[1 + digits] == ':') &&
-	       !strstr(text, "::") && !strpbrk(text, LIST_MARKS);
+	       fields <= 3 && !strstr(text, "::") && !strpbrk(text, LIST_MARKS);
 }
 
 /* Return: @word without its user, brackets and count. Anything else stays, to be refused. */
