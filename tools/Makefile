@@ -7,7 +7,8 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 
 PROGRAMS := $(patsubst %/Makefile.inc,%,$(wildcard */Makefile.inc))
-FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -I../include/uapi -DVERSION='"$(file <../VERSION)"'
+FLAGS := -std=gnu11 -pthread -Wall -Wextra -D_GNU_SOURCE -I../include/uapi
+FLAGS += -DVERSION='"$(file <../VERSION)"'
 
 .PHONY: all install
 all: $(PROGRAMS:%=$(O)/%)

@@ -1,4 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 ibaddrd_LIBS := libmnl
-
-$(O)/ibaddrd: FLAGS += -pthread
