@@ -110,6 +110,15 @@ struct json_object *host_json(const struct host *host);
 /* hostfile.c */
 struct host *hostfile_read(const char *path, size_t *count);
 
+/* json.c */
+extern bool json_output;
+
+void json_add(struct json_object *object, const char *key, struct json_object *value);
+void json_append(struct json_object *array, struct json_object *value);
+void json_add_text(struct json_object *object, const char *key, const char *text);
+void json_add_number(struct json_object *object, const char *key, uint64_t number);
+void json_print(struct json_object *object, const char *end);
+
 /* lookup.c */
 void lookup_names(struct host *hosts, size_t count, const struct options *options);
 
@@ -136,8 +145,6 @@ void netlink_attrs(const struct nlmsghdr *nlh, const struct nlattr **attrs, unsi
 _Noreturn void netlink_die(int error);
 
 /* output.c */
-extern bool json_output;
-
 struct duration {
 	char text[24];
 };
@@ -149,11 +156,6 @@ char *escape(const char *raw, char *text, size_t size);
 struct duration duration(uint64_t ns);
 void progress(const char *what, size_t done, size_t total);
 void print_wrapped(FILE *file, const char *label, int indent, const char *text);
-void json_add(struct json_object *object, const char *key, struct json_object *value);
-void json_append(struct json_object *array, struct json_object *value);
-void json_add_text(struct json_object *object, const char *key, const char *text);
-void json_add_number(struct json_object *object, const char *key, uint64_t number);
-void json_print(struct json_object *object, const char *end);
 
 /* prometheus.c */
 void prometheus_print(const struct stats *stats);
