@@ -15,7 +15,8 @@ void args_end(char **argv)
 		die(EXIT_INPUT, "unexpected \"%s\"; try \"ibaddr help\"", *argv);
 }
 
-static void set_device(struct options *options, unsigned int ifindex)
+/* A zone and "dev" may both name the device, if they agree. */
+void args_set_device(struct options *options, unsigned int ifindex)
 {
 	if (options->ifindex && options->ifindex != ifindex)
 		die(EXIT_INPUT, "two different devices are given");
@@ -31,7 +32,7 @@ static void parse_from(const char *text, struct options *options)
 		die(EXIT_INPUT, "source \"%s\" %s", text, problem ?: "is not an IP address");
 	options->src = source.dst;
 	if (source.ifindex)
-		set_device(options, source.ifindex);
+		args_set_device(options, source.ifindex);
 }
 
 static void parse_dev(const char *text, struct options *options)
@@ -40,7 +41,7 @@ static void parse_dev(const char *text, struct options *options)
 
 	if (!ifindex)
 		die(EXIT_INPUT, "there is no net device \"%s\"; see \"ip link\"", text);
-	set_device(options, ifindex);
+	args_set_device(options, ifindex);
 }
 
 static void parse_timeout(const char *text, struct options *options)

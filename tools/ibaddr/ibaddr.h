@@ -89,6 +89,7 @@ const char *host_parse(const char *text, struct host *host);
 
 /* args.c */
 void args_end(char **argv);
+void args_set_device(struct options *options, unsigned int ifindex);
 void args_options(char **argv, struct options *options);
 
 /* batch.c */

@@ -79,8 +79,8 @@ int do_resolve(char **argv)
 		die(EXIT_INPUT, "\"%s\" %s", host.name, problem);
 
 	args_options(argv + 1, &options);
-	if (host.ifindex && options.ifindex && host.ifindex != options.ifindex)
-		die(EXIT_INPUT, "two different devices are given");
+	if (host.ifindex)
+		args_set_device(&options, host.ifindex);
 
 	batch_resolve(&host, 1, &options);
 
