@@ -11,6 +11,7 @@
  * Retries, timeouts and the hand-over run on one ordered workqueue. So do the
  * callbacks, unless parallel_callbacks gives them to runner.c.
  */
+#include <linux/hashtable.h>
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 #include <linux/timerqueue.h>
@@ -18,11 +19,10 @@
 #include <linux/workqueue.h>
 
 #include "addr.h"
+#include "burst.h"
 
 /* Attempts of each kind between two callbacks, so that neither starves the other */
 #define TRY_BATCH	8
-/* Requests aborted in one hold of the lock */
-#define ABORT_BATCH	64
 /* The timer fires this late, to serve many requests with one wake-up. */
 #define TIMER_SLACK	NSEC_PER_MSEC
 
@@ -45,7 +45,7 @@ struct request {
 	void *context;
 
 	/* The rest is under ib_addr_lock. */
-	struct rb_node index;
+	struct hlist_node index;
 	union {
 		struct timerqueue_node timeout;
 		struct list_head link;
@@ -75,10 +75,15 @@ static struct {
 	struct list_head woken;
 	struct list_head finished;
 
-	unsigned long nr_submitted;
 	ib_addr_heir_t heir;
 	unsigned int nr_handed_over;
 } engine;
+
+/*
+ * Every request, by its rdma_dev_addr, newest first. The size is fixed because
+ * an rhashtable may refuse an entry while it grows.
+ */
+static DEFINE_HASHTABLE(requests, 16);
 
 /* Woken when a request that somebody waits for is freed */
 static DECLARE_WAIT_QUEUE_HEAD(request_gone);
@@ -88,36 +93,39 @@ static struct lock_class_key callback_key;
 static struct lockdep_map callback_map = STATIC_LOCKDEP_MAP_INIT("ib_addr_callback", &callback_key);
 #endif
 
-#define to_request(node) rb_entry_safe(node, struct request, index)
-
-static __always_inline int index_cmp(const void *addr, const struct rb_node *node)
+static struct hlist_head *bucket_of(const struct rdma_dev_addr *addr)
 {
-	const void *other = to_request(node)->query.addr;
-
-	return (addr > other) - (addr < other);
+	return &requests[hash_ptr(addr, HASH_BITS(requests))];
 }
 
-static __always_inline bool index_less(struct rb_node *a, const struct rb_node *b)
+static struct request *find_from(struct hlist_node *node, const struct rdma_addr_client *client,
+				 const struct rdma_dev_addr *addr)
 {
-	return to_request(a)->query.addr < to_request(b)->query.addr;
+	struct request *req = hlist_entry_safe(node, struct request, index);
+
+	hlist_for_each_entry_from(req, index)
+		if (req->query.addr == addr && req->client == client)
+			break;
+	return req;
 }
 
 static struct request *first_for(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
 {
-	return to_request(rb_find_first(addr, &client->requests, index_cmp));
+	return find_from(bucket_of(addr)->first, client, addr);
 }
 
 static struct request *next_for(struct request *req)
 {
-	return to_request(rb_next_match(req->query.addr, &req->index, index_cmp));
+	return req->twinned ? find_from(req->index.next, req->client, req->query.addr) : NULL;
 }
 
 static void free_locked(struct request *req)
 {
 	struct rdma_addr_client *client = req->client;
 
-	rb_erase(&req->index, &client->requests);
-	if (req->cancelled || (client->closed && RB_EMPTY_ROOT(&client->requests)))
+	hlist_del(&req->index);
+	client->nr_requests--;
+	if (req->cancelled || (client->closed && !client->nr_requests))
 		wake_up_all(&request_gone);
 	kmem_cache_free(engine.cache, req);
 }
@@ -258,12 +266,12 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 	}
 
 	spin_lock_bh(&ib_addr_lock);
-	rb_add(&req->index, &client->requests, index_less);
-	WRITE_ONCE(engine.nr_submitted, engine.nr_submitted + 1);
+	older = first_for(client, call->addr);
+	hlist_add_head(&req->index, bucket_of(call->addr));
+	client->nr_requests++;
 
 	/* A cancel that waits for a callback also covers what that callback submits. */
-	older = to_request(rb_prev(&req->index));
-	if (older && older->query.addr == call->addr) {
+	if (older) {
 		req->cancelled = older->cancelled;
 		req->twinned = true;
 		older->twinned = true;
@@ -477,25 +485,21 @@ static void might_wait_for_callback(void)
 #endif
 }
 
-/* Return: a mark for ib_addr_got_since() */
-unsigned long ib_addr_cancel(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
+void ib_addr_cancel(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
 {
-	unsigned long mark = READ_ONCE(engine.nr_submitted);
 	bool found = false;
 
 	wait_event(request_gone, try_cancel(client, addr, &found));
 	if (found)
 		might_wait_for_callback();
-	return mark;
 }
 
-/* Whether @addr was submitted again after the cancel that returned @mark */
-bool ib_addr_got_since(struct rdma_addr_client *client, const struct rdma_dev_addr *addr,
-		       unsigned long mark)
+/* Whether there is a request for @addr, other than one whose callback is asking */
+bool ib_addr_holds(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
 {
 	struct request *req;
 
-	if (READ_ONCE(engine.nr_submitted) == mark)
+	if (hlist_empty(bucket_of(addr)))
 		return false;
 
 	spin_lock_bh(&ib_addr_lock);
@@ -535,28 +539,12 @@ bool ib_addr_abort(struct rdma_addr_client *client, const struct rdma_dev_addr *
 	return aborted;
 }
 
-/* The first request whose key is above @addr */
-static struct request *first_after(struct rdma_addr_client *client, const void *addr)
-{
-	struct rb_node *node = client->requests.rb_node, *after = NULL;
-
-	while (node) {
-		if (index_cmp(addr, node) < 0) {
-			after = node;
-			node = node->rb_left;
-		} else {
-			node = node->rb_right;
-		}
-	}
-	return to_request(after);
-}
-
 static bool is_empty(struct rdma_addr_client *client)
 {
 	bool empty;
 
 	spin_lock_bh(&ib_addr_lock);
-	empty = RB_EMPTY_ROOT(&client->requests);
+	empty = !client->nr_requests;
 	spin_unlock_bh(&ib_addr_lock);
 
 	return empty;
@@ -565,25 +553,26 @@ static bool is_empty(struct rdma_addr_client *client)
 /* Refuse new requests, abort the others, and wait for their callbacks. */
 void ib_addr_close(struct rdma_addr_client *client)
 {
-	const void *done = NULL;
+	struct hlist_head *bucket;
 	struct request *req;
-	int i;
 
 	might_wait_for_callback();
 
 	spin_lock_bh(&ib_addr_lock);
 	client->closed = true;
-	while ((req = first_after(client, done))) {
-		for (i = 0; req && (i < ABORT_BATCH || req->query.addr == done); i++) {
-			abort_locked(req);
-			done = req->query.addr;
-			req = to_request(rb_next(&req->index));
-		}
+	spin_unlock_bh(&ib_addr_lock);
+
+	for (bucket = requests; bucket < requests + HASH_SIZE(requests); bucket++) {
+		if (hlist_empty(bucket))
+			continue;
+
+		spin_lock_bh(&ib_addr_lock);
+		hlist_for_each_entry(req, bucket, index)
+			if (req->client == client)
+				abort_locked(req);
 		spin_unlock_bh(&ib_addr_lock);
 		cond_resched();
-		spin_lock_bh(&ib_addr_lock);
 	}
-	spin_unlock_bh(&ib_addr_lock);
 
 	wait_event(request_gone, is_empty(client));
 }

@@ -26,7 +26,7 @@
  * - The caller's rdma_dev_addr is read by every attempt, written by the last,
  *   and never touched once the callback starts. The caller keeps it alive until
  *   then, with the namespace or GID attribute that it names.
- * - A request stays in its client's index until its callback has returned, but
+ * - A request stays in the engine's index until its callback has returned, but
  *   the callback may free the rdma_dev_addr, so that pointer is only a key, and
  *   not a unique one.
  */
@@ -87,10 +87,11 @@ struct ib_addr_hop {
 struct ib_addr_pace {
 	u32 due_ms;
 	u8 step;
+	u8 callers;		/* how many waiters will come back at @due_ms */
 	bool confirming;
 };
 
-/* What the waiters for one hop have in common. The first one's copy counts. */
+/* What the waiters for one hop have in common. The last one's copy counts. */
 union ib_addr_shared {
 	struct ib_addr_pace pace;
 	struct ib_addr_question *question;
@@ -115,11 +116,13 @@ struct ib_addr_query {
 	/* A hash of the STALE address under confirmation, or 0 */
 	u16 stale_hash;
 
-	/* Locked; its driver may read all but @relay and @shared unlocked. */
+	/* Locked; its driver may read @waiting, @since and @hop unlocked. */
 	bool waiting;
-	bool relay;
+	u8 relay:1;		/* it is to pass a wake-up on */
+	u8 last:1;		/* of the waiters for its hop */
 	ktime_t since;		/* when it first had to wait, or 0 */
 	struct ib_addr_hop hop;
+	u64 rank;		/* its place among those waiters */
 	struct rb_node node;
 	union ib_addr_shared shared;
 	void (*wake)(struct ib_addr_query *query);	/* called under the lock */
@@ -174,7 +177,7 @@ struct ib_addr_counters {
 /* A place among the waiters that stays valid when the lock is dropped. */
 struct ib_addr_cursor {
 	struct ib_addr_hop hop;
-	unsigned long rank;
+	u64 rank;
 };
 
 extern spinlock_t ib_addr_lock;
@@ -265,9 +268,8 @@ int ib_addr_engine_init(void);
 void ib_addr_engine_exit(void);
 int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *call,
 		   rdma_addr_callback_t callback, void *context);
-unsigned long ib_addr_cancel(struct rdma_addr_client *client, const struct rdma_dev_addr *addr);
-bool ib_addr_got_since(struct rdma_addr_client *client, const struct rdma_dev_addr *addr,
-		       unsigned long mark);
+void ib_addr_cancel(struct rdma_addr_client *client, const struct rdma_dev_addr *addr);
+bool ib_addr_holds(struct rdma_addr_client *client, const struct rdma_dev_addr *addr);
 bool ib_addr_abort(struct rdma_addr_client *client, const struct rdma_dev_addr *addr);
 void ib_addr_close(struct rdma_addr_client *client);
 unsigned int ib_addr_hand_over(struct rdma_addr_client *client, ib_addr_heir_t heir);
@@ -276,7 +278,6 @@ unsigned int ib_addr_hand_over(struct rdma_addr_client *client, ib_addr_heir_t h
 int ib_addr_runner_init(bool (*run_one)(void));
 void ib_addr_runner_exit(void);
 void ib_addr_runner_call_locked(void);
-bool ib_addr_await_burst_locked(unsigned int *piled_up) __must_hold(&ib_addr_lock);
 
 /* blocking.c */
 int ib_addr_resolve_blocking(const struct ib_addr_call *call, struct sockaddr *src);
@@ -327,7 +328,7 @@ bool ib_addr_hop_equal(const struct ib_addr_hop *a, const struct ib_addr_hop *b)
 bool ib_addr_wait_idle(void);
 int ib_addr_wait_join_locked(struct ib_addr_query *query, struct ib_addr_attempt *attempt);
 bool ib_addr_wait_leave_locked(struct ib_addr_query *query);
-struct ib_addr_query *ib_addr_wait_first_locked(const struct ib_addr_hop *hop);
+union ib_addr_shared *ib_addr_wait_shared_locked(struct ib_addr_query *query);
 struct ib_addr_query *ib_addr_wait_next_locked(struct ib_addr_cursor *cursor);
 void ib_addr_wait_wake_locked(const struct ib_addr_hop *hop);
 void ib_addr_wait_relay_locked(struct ib_addr_query *query);

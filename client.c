@@ -6,7 +6,7 @@
 
 void rdma_addr_register_client(struct rdma_addr_client *client)
 {
-	*client = (struct rdma_addr_client){ .requests = RB_ROOT };
+	*client = (struct rdma_addr_client){};
 }
 EXPORT_SYMBOL_GPL(rdma_addr_register_client);
 

@@ -13,6 +13,8 @@
 #define LAST_STEP		3
 #define GRACE_MS		150
 #define EARLY_PROBES_PER_SEC	500
+/* So many waiters come back for the next step, in case some are cancelled. */
+#define STEP_CALLERS		8
 
 /*
  * Milliseconds from each step to the next.
@@ -76,29 +78,37 @@ static bool is_doubtful(const struct ib_addr_query *query, const struct neighbou
 
 /*
  * Set the time of the next attempt. Each step of a hop goes to just one of its
- * waiters, however many there are.
+ * waiters, so of a crowd behind one gateway only a few keep to the steps. The
+ * end of a grace raises no event, though, and so concerns them all.
  *
  * Return: the step that the caller is to take now, or -1.
  */
-static int claim_step(struct ib_addr_attempt *attempt, bool confirming)
+static int claim_step(struct ib_addr_query *query, struct ib_addr_attempt *attempt, bool confirming)
 {
 	const u16 *gaps = confirming ? confirm_gaps : solicit_gaps;
-	u32 now_ms = ktime_to_ms(ib_addr_now(attempt));
+	u32 now_ms = ktime_to_ms(ib_addr_now(attempt)), wait_ms;
 	struct ib_addr_pace *pace;
 	int step = -1;
 
 	spin_lock_bh(&ib_addr_lock);
-	pace = &ib_addr_wait_first_locked(&attempt->hop)->shared.pace;
+	pace = &ib_addr_wait_shared_locked(query)->pace;
 	if (pace->confirming != confirming)
 		*pace = (struct ib_addr_pace){ .confirming = confirming };
 	if (!pace->step || (s32)(now_ms - pace->due_ms) >= 0) {
 		step = pace->step;
 		pace->step = min(step + 1, LAST_STEP);
 		pace->due_ms = now_ms + gaps[step];
+		pace->callers = 0;
 	}
-	attempt->retry = ktime_add_ms(attempt->now, pace->due_ms - now_ms);
+
+	wait_ms = pace->due_ms - now_ms;
+	if (pace->callers < STEP_CALLERS)
+		pace->callers++;
+	else if (!confirming && !query->blocking)
+		wait_ms = IB_ADDR_RETRY_MS;
 	spin_unlock_bh(&ib_addr_lock);
 
+	attempt->retry = ktime_add_ms(attempt->now, wait_ms);
 	return step;
 }
 
@@ -118,10 +128,10 @@ static void probe(const struct neighbour *n, const struct ib_addr_attempt *attem
 	ib_addr_probe_send(n, &src, lladdr);
 }
 
-static void solicit(const struct ib_addr_query *query, struct neighbour *n,
+static void solicit(struct ib_addr_query *query, struct neighbour *n,
 		    struct ib_addr_attempt *attempt)
 {
-	int step = claim_step(attempt, false);
+	int step = claim_step(query, attempt, false);
 	struct in6_addr src;
 
 	if (attempt->nud_state != NUD_INCOMPLETE) {
@@ -143,7 +153,7 @@ static void solicit(const struct ib_addr_query *query, struct neighbour *n,
  *
  * Return: whether to go on waiting. If not, the cached address is the answer.
  */
-static bool confirm(const struct ib_addr_query *query, struct neighbour *n,
+static bool confirm(struct ib_addr_query *query, struct neighbour *n,
 		    struct ib_addr_attempt *attempt)
 {
 	ktime_t now = ib_addr_now(attempt);
@@ -154,7 +164,7 @@ static bool confirm(const struct ib_addr_query *query, struct neighbour *n,
 	if (left <= 0)
 		return false;
 
-	step = claim_step(attempt, true);
+	step = claim_step(query, attempt, true);
 	if (step == LAST_STEP) {
 		/* The kernel takes it from here, and later callers get no grace. */
 		neigh_event_send(n, NULL);
@@ -258,7 +268,7 @@ int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *a
 	if (err)
 		return err;
 	query->stale_hash = 0;
-	claim_step(attempt, false);
+	claim_step(query, attempt, false);
 	return ib_addr_fail(attempt, ib_addr_link_fault(attempt->dev) ?: IB_ADDR_CAUSE_TABLE_FULL,
 			    -EINPROGRESS);
 }

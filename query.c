@@ -62,18 +62,34 @@ int ib_addr_query_init(struct ib_addr_query *query, const struct ib_addr_call *c
 	return 0;
 }
 
-/* The namespace that a query is counted in when its GID cannot be asked */
-static struct net *last_net(const struct ib_addr_query *query)
+/* The namespace with @cookie, if it still exists. Nearly always that is @guess. */
+static struct net *find_net(u64 cookie, struct net *guess)
 {
 	struct net *net;
 
+	if (guess->net_cookie == cookie)
+		return guess;
+	for_each_net_rcu(net)
+		if (net->net_cookie == cookie)
+			return net;
+	return NULL;
+}
+
+/* The namespace that a query is counted in when its GID cannot be asked */
+static struct net *last_net(const struct ib_addr_query *query)
+{
 	if (!query->by_gid)
 		return query->addr->net;
+	return find_net(query->hop.net_cookie, &init_net) ?: &init_net;
+}
 
-	for_each_net_rcu(net)
-		if (query->since && net->net_cookie == query->hop.net_cookie)
-			return net;
-	return &init_net;
+/* By cookie, because a GID's device may change namespaces while its query waits */
+static void count_pending(u64 cookie, struct net *guess, int change)
+{
+	struct net *net = cookie ? find_net(cookie, guess) : NULL;
+
+	if (net)
+		this_cpu_add(ib_addr_counters(net)->pending, change);
 }
 
 static void leave_locked(struct ib_addr_query *query)
@@ -236,6 +252,7 @@ static int wait_or_fail(struct ib_addr_query *query, struct ib_addr_attempt *att
  */
 int ib_addr_query_try(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 {
+	u64 waits_in, waited_in = query->hop.net_cookie;
 	bool first = !query->since;
 	int err;
 
@@ -243,10 +260,15 @@ int ib_addr_query_try(struct ib_addr_query *query, struct ib_addr_attempt *attem
 
 	rcu_read_lock();
 	err = resolve(query, attempt);
-	if (first && query->since)
-		this_cpu_inc(ib_addr_counters(attempt->net)->pending);
 	if (err)
 		err = wait_or_fail(query, attempt, err, first);
+
+	waits_in = err == -EINPROGRESS ? query->hop.net_cookie : 0;
+	if (waits_in != waited_in) {
+		count_pending(waited_in, attempt->net, -1);
+		count_pending(waits_in, attempt->net, 1);
+	}
+
 	if (err != -EINPROGRESS)
 		end(query, attempt, err);
 	dst_release(attempt->dst);
@@ -258,11 +280,15 @@ int ib_addr_query_try(struct ib_addr_query *query, struct ib_addr_attempt *attem
 /* End a query whose latest attempt gave -EINPROGRESS. */
 void ib_addr_query_cancel_locked(struct ib_addr_query *query)
 {
+	struct net *net;
+
 	if (query->waiting)
 		leave_locked(query);
 
 	trace_ib_addr_cancel(query);
 	rcu_read_lock();
-	ib_addr_stats_end(last_net(query), query, NULL, -ECANCELED);
+	net = last_net(query);
+	count_pending(query->hop.net_cookie, net, -1);
+	ib_addr_stats_end(net, query, NULL, -ECANCELED);
 	rcu_read_unlock();
 }

@@ -68,12 +68,11 @@ static int enter_resolve(struct sockaddr *src, const struct sockaddr *dst,
 static void enter_cancel(struct rdma_dev_addr *addr)
 {
 	int idx = srcu_read_lock(&callers);
-	unsigned long mark;
 
 	do {
-		mark = ib_addr_cancel(&ib_addr_core_client, addr);
+		ib_addr_cancel(&ib_addr_core_client, addr);
 		core_cancel(addr);
-	} while (ib_addr_got_since(&ib_addr_core_client, addr, mark));
+	} while (ib_addr_holds(&ib_addr_core_client, addr));
 	srcu_read_unlock(&callers, idx);
 }
 

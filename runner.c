@@ -5,17 +5,14 @@
  * one more is on its way, so a burst of quick callbacks wakes few threads and
  * a row of sleeping ones still gets a thread each.
  */
-#include <linux/delay.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
 #include "addr.h"
+#include "burst.h"
 
 /* As many as ib_core's own parallel workqueue would run at once */
 #define NR_RUNNERS WQ_DFL_ACTIVE
-
-#define BURST_MIN	8
-#define BURST_NAP_US	50
 
 struct runner {
 	struct work_struct work;
@@ -31,28 +28,19 @@ static LIST_HEAD(idle_runners);
 static bool one_is_coming;
 static unsigned int calls_saved;
 
-/**
- * ib_addr_await_burst_locked() - let a burst gather before a worker goes idle
- * @piled_up: how much work came while other work was queued; cleared here
- *
- * A worker is faster than a submitter, so in a burst it keeps running dry, and
- * waking it costs the submitter more than a request does. A short nap gathers a
- * batch instead. Requests that come one at a time never pile up.
- *
- * Return: whether it napped, and so dropped the lock.
- */
-bool ib_addr_await_burst_locked(unsigned int *piled_up)
+/* For the length of a nap, this is the one that is coming. */
+static bool nap_locked(void)
 	__must_hold(&ib_addr_lock)
 {
-	bool burst = *piled_up >= BURST_MIN;
+	bool napped;
 
-	*piled_up = 0;
-	if (burst) {
-		spin_unlock_bh(&ib_addr_lock);
-		usleep_range(BURST_NAP_US, 2 * BURST_NAP_US);
-		spin_lock_bh(&ib_addr_lock);
-	}
-	return burst;
+	if (one_is_coming)
+		return false;
+
+	one_is_coming = true;
+	napped = ib_addr_await_burst_locked(&calls_saved);
+	one_is_coming = false;
+	return napped;
 }
 
 static void run(struct work_struct *work)
@@ -60,17 +48,9 @@ static void run(struct work_struct *work)
 	struct runner *runner = container_of(work, struct runner, work);
 
 	spin_lock_bh(&ib_addr_lock);
-	do {
-		one_is_coming = false;
-		while (run_one_locked())
-			;
-		if (one_is_coming)
-			goto idle;
-		/* For the length of a nap, this is the one that is coming. */
-		one_is_coming = true;
-	} while (ib_addr_await_burst_locked(&calls_saved));
 	one_is_coming = false;
-idle:
+	while (run_one_locked() || nap_locked())
+		;
 	list_add(&runner->idle, &idle_runners);
 	spin_unlock_bh(&ib_addr_lock);
 }

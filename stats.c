@@ -158,18 +158,6 @@ static noinline void note_failure(struct net *net, const struct ib_addr_query *q
 	failure_listener(net, &failure);
 }
 
-/* A GID's device may have left the namespace where the query waited, or that may be gone. */
-static void end_pending(struct net *net, const struct ib_addr_query *query)
-{
-	if (net->net_cookie == query->hop.net_cookie) {
-		this_cpu_dec(ib_addr_counters(net)->pending);
-		return;
-	}
-	for_each_net_rcu(net)
-		if (net->net_cookie == query->hop.net_cookie)
-			this_cpu_dec(ib_addr_counters(net)->pending);
-}
-
 /* Count a query that is over, under the RCU read lock. A cancelled one has no @last attempt. */
 void ib_addr_stats_end(struct net *net, const struct ib_addr_query *query,
 		       const struct ib_addr_attempt *last, int err)
@@ -181,9 +169,6 @@ void ib_addr_stats_end(struct net *net, const struct ib_addr_query *query,
 						      IB_ADDR_OUTCOME_IMMEDIATE;
 
 	this_cpu_inc(counters->outcomes[query->origin][outcome]);
-	if (query->since)
-		end_pending(net, query);
-
 	if (query->since && last) {
 		/* Bucket n holds the waits of less than 2^n microseconds. */
 		int bucket = fls64(div_u64(last->waited_ns, NSEC_PER_USEC));

@@ -17,6 +17,8 @@ MODULE_PARM_DESC(max_pending, "Most requests that may wait at once (default: 104
 DEFINE_SPINLOCK(ib_addr_lock);
 static struct rb_root waiters;
 static unsigned int nr_waiters;
+static u64 nr_joined;
+static struct ib_addr_query *newest;	/* or NULL if it has left */
 
 #define to_query(ptr) rb_entry_safe(ptr, struct ib_addr_query, node)
 
@@ -41,37 +43,50 @@ bool ib_addr_hop_equal(const struct ib_addr_hop *a, const struct ib_addr_hop *b)
 	return !hop_cmp(a, b);
 }
 
-/*
- * The order within a hop. Blocking callers come first, so that they are never
- * woken by way of a request that is stuck behind a slow callback.
- */
-static unsigned long rank(const struct ib_addr_query *query)
-{
-	return (unsigned long)query >> 1 | (query->blocking ? 0 : BIT(BITS_PER_LONG - 1));
-}
-
-static __always_inline bool precedes(const struct ib_addr_hop *hop, unsigned long hop_rank,
+static __always_inline bool precedes(const struct ib_addr_hop *hop, u64 rank,
 				     const struct ib_addr_query *query)
 {
 	int cmp = hop_cmp(hop, &query->hop);
 
-	return cmp ? cmp < 0 : hop_rank < rank(query);
+	return cmp ? cmp < 0 : rank < query->rank;
 }
 
-static __always_inline bool node_less(struct rb_node *a, const struct rb_node *b)
+/* A gap between two waiters, either of which may be NULL */
+struct gap {
+	struct rb_node **link;
+	struct rb_node *parent;
+	struct rb_node *before;
+	struct rb_node *after;
+};
+
+/* The gap that follows @hop and @rank, which has to lie in the subtree at @link */
+static __always_inline struct gap find_gap(struct rb_node **link, const struct ib_addr_hop *hop,
+					   u64 rank)
 {
-	return precedes(&to_query(a)->hop, rank(to_query(a)), to_query(b));
+	struct gap gap = { .link = link };
+
+	while (*gap.link) {
+		gap.parent = *gap.link;
+		if (precedes(hop, rank, to_query(gap.parent))) {
+			gap.after = gap.parent;
+			gap.link = &gap.parent->rb_left;
+		} else {
+			gap.before = gap.parent;
+			gap.link = &gap.parent->rb_right;
+		}
+	}
+	return gap;
 }
 
-static __always_inline int node_cmp(const void *hop, const struct rb_node *node)
+/* The query at @node, if it waits for @hop */
+static struct ib_addr_query *waiter_at(struct rb_node *node, const struct ib_addr_hop *hop)
 {
-	return hop_cmp(hop, &to_query(node)->hop);
+	return node && !hop_cmp(hop, &to_query(node)->hop) ? to_query(node) : NULL;
 }
 
-/* The query at @node, if it waits for the same hop as @query */
-static struct ib_addr_query *fellow(const struct ib_addr_query *query, struct rb_node *node)
+static struct ib_addr_query *next_fellow(struct ib_addr_query *query)
 {
-	return node && !node_cmp(&query->hop, node) ? to_query(node) : NULL;
+	return query->last ? NULL : to_query(rb_next(&query->node));
 }
 
 /*
@@ -83,42 +98,68 @@ bool ib_addr_wait_idle(void)
 	return !READ_ONCE(nr_waiters);
 }
 
-struct ib_addr_query *ib_addr_wait_first_locked(const struct ib_addr_hop *hop)
+/* The copy that counts, for a query that waits */
+union ib_addr_shared *ib_addr_wait_shared_locked(struct ib_addr_query *query)
 {
 	lockdep_assert_held(&ib_addr_lock);
 
-	return to_query(rb_find_first(hop, &waiters, node_cmp));
+	if (!query->last)
+		query = to_query(find_gap(&waiters.rb_node, &query->hop, U64_MAX).before);
+	return &query->shared;
 }
 
 /* The waiter after @cursor in @cursor's namespace, to which @cursor moves */
 struct ib_addr_query *ib_addr_wait_next_locked(struct ib_addr_cursor *cursor)
 {
-	struct rb_node *node = waiters.rb_node;
-	struct ib_addr_query *next = NULL;
+	struct ib_addr_query *next;
 
 	lockdep_assert_held(&ib_addr_lock);
 
-	while (node) {
-		if (precedes(&cursor->hop, cursor->rank, to_query(node))) {
-			next = to_query(node);
-			node = node->rb_left;
-		} else {
-			node = node->rb_right;
-		}
-	}
+	next = to_query(find_gap(&waiters.rb_node, &cursor->hop, cursor->rank).after);
 	if (!next || next->hop.net_cookie != cursor->hop.net_cookie)
 		return NULL;
 
 	cursor->hop = next->hop;
-	cursor->rank = rank(next);
+	cursor->rank = next->rank;
 	return next;
+}
+
+static void insert(struct ib_addr_query *query)
+{
+	struct ib_addr_query *before, *after;
+	struct rb_node **top = &waiters.rb_node, *shortcut;
+	struct gap gap;
+
+	/*
+	 * Within a hop it is first come, first woken. But blocking callers lead, so
+	 * that none is woken by way of a request that is stuck behind a slow callback.
+	 */
+	query->rank = ++nr_joined | (query->blocking ? 0 : BIT_ULL(63));
+
+	/* Behind a gateway, each goes right after the one before, however many wait. */
+	if (!query->blocking && newest && newest->last && !hop_cmp(&newest->hop, &query->hop)) {
+		shortcut = &newest->node;
+		top = &shortcut;
+	}
+	gap = find_gap(top, &query->hop, query->rank);
+	rb_link_node(&query->node, gap.parent, gap.link);
+	rb_insert_color(&query->node, &waiters);
+	newest = query;
+
+	before = waiter_at(gap.before, &query->hop);
+	after = waiter_at(gap.after, &query->hop);
+	query->last = !after;
+	if (before)
+		before->last = false;
+	if (before || after)
+		query->shared = (before ?: after)->shared;
+	else
+		memset(&query->shared, 0, sizeof(query->shared));
 }
 
 /* Wait for the attempt's hop, unless the query does already. */
 int ib_addr_wait_join_locked(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 {
-	struct ib_addr_query *other;
-
 	lockdep_assert_held(&ib_addr_lock);
 
 	if (query->waiting)
@@ -133,40 +174,38 @@ int ib_addr_wait_join_locked(struct ib_addr_query *query, struct ib_addr_attempt
 
 	query->hop = attempt->hop;
 	query->waiting = true;
-	rb_add(&query->node, &waiters, node_less);
+	insert(query);
 	WRITE_ONCE(nr_waiters, nr_waiters + 1);
-
-	other = fellow(query, rb_next(&query->node)) ?: fellow(query, rb_prev(&query->node));
-	if (other)
-		query->shared = other->shared;
-	else
-		memset(&query->shared, 0, sizeof(query->shared));
 	return 0;
 }
 
-/* Return: whether it was the last waiter for its hop */
+/* Return: whether it was the only waiter for its hop */
 bool ib_addr_wait_leave_locked(struct ib_addr_query *query)
 {
-	bool first = !fellow(query, rb_prev(&query->node));
-	struct ib_addr_query *heir = first ? fellow(query, rb_next(&query->node)) : NULL;
+	struct ib_addr_query *heir;
 
 	lockdep_assert_held(&ib_addr_lock);
 
-	if (heir)
+	heir = query->last ? waiter_at(rb_prev(&query->node), &query->hop) : NULL;
+	if (heir) {
+		heir->last = true;
 		heir->shared = query->shared;
+	}
 	ib_addr_wait_relay_locked(query);
 
+	if (newest == query)
+		newest = NULL;
 	rb_erase(&query->node, &waiters);
 	WRITE_ONCE(nr_waiters, nr_waiters - 1);
 	query->waiting = false;
-	return first && !heir;
+	return query->last && !heir;
 }
 
 static void wake_batch(struct ib_addr_query *query)
 {
 	int woken = 0;
 
-	for (; query; query = fellow(query, rb_next(&query->node))) {
+	for (; query; query = next_fellow(query)) {
 		query->wake(query);
 		if (++woken == WAKE_BATCH) {
 			query->relay = true;
@@ -178,7 +217,9 @@ static void wake_batch(struct ib_addr_query *query)
 /* Takes bounded time however many wait for @hop, because softirqs call it. */
 void ib_addr_wait_wake_locked(const struct ib_addr_hop *hop)
 {
-	wake_batch(ib_addr_wait_first_locked(hop));
+	lockdep_assert_held(&ib_addr_lock);
+
+	wake_batch(waiter_at(find_gap(&waiters.rb_node, hop, 0).after, hop));
 }
 
 /* A driver calls this before each attempt, to pass on a wake-up that ended here. */
@@ -188,6 +229,6 @@ void ib_addr_wait_relay_locked(struct ib_addr_query *query)
 
 	if (query->relay) {
 		query->relay = false;
-		wake_batch(fellow(query, rb_next(&query->node)));
+		wake_batch(next_fellow(query));
 	}
 }

@@ -3,7 +3,6 @@
 #ifndef _RDMA_IB_ADDR_CLIENT_H
 #define _RDMA_IB_ADDR_CLIENT_H
 
-#include <linux/rbtree.h>
 #include <rdma/ib_addr.h>
 
 struct ib_addr_attempt;
@@ -29,7 +28,7 @@ typedef void (*rdma_addr_callback_t)(int status, struct sockaddr *src,
  */
 struct rdma_addr_client {
 	/* private: */
-	struct rb_root requests;
+	unsigned long nr_requests;
 	void (*inspect)(void *context, const struct ib_addr_attempt *last, int status);
 	bool closed;
 };

@@ -296,8 +296,8 @@ static void cancel_does_not_swallow_a_wake_up(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(reqs); i++)
 		KUNIT_ASSERT_EQ(test, lab_submit(reqs[i], LAB_LONG_MS), 0);
 
-	/* Their timers are next due 1.5 s after the first was submitted. */
-	msleep(600);
+	/* The timers of all but the first few are next due two seconds after the submit. */
+	msleep(1100);
 	blocker = start_lingering(test, lab_linger);
 	lab_set_neighbour(SILENT, lab_mac, NUD_REACHABLE);
 	for (i = 0; i < ARRAY_SIZE(reqs); i++)

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* How the engine's worker and the runners of callbacks go idle. */
+#ifndef _IB_ADDR_BURST_H
+#define _IB_ADDR_BURST_H
+
+#include <linux/delay.h>
+
+#include "addr.h"
+
+#define BURST_MIN	8
+#define BURST_NAP_US	50
+
+/**
+ * ib_addr_await_burst_locked() - let a burst gather before a worker goes idle
+ * @piled_up: how much work came while other work was queued; cleared here
+ *
+ * A worker is faster than a submitter, so in a burst it keeps running dry, and
+ * waking it costs the submitter more than a request does. A short nap gathers a
+ * batch instead. Requests that come one at a time never pile up.
+ *
+ * Return: whether it napped, and so dropped the lock.
+ */
+static inline bool ib_addr_await_burst_locked(unsigned int *piled_up)
+	__must_hold(&ib_addr_lock)
+{
+	bool burst = *piled_up >= BURST_MIN;
+
+	*piled_up = 0;
+	if (burst) {
+		spin_unlock_bh(&ib_addr_lock);
+		usleep_range(BURST_NAP_US, 2 * BURST_NAP_US);
+		spin_lock_bh(&ib_addr_lock);
+	}
+	return burst;
+}
+
+#endif /* _IB_ADDR_BURST_H */
