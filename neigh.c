@@ -148,6 +148,29 @@ static void solicit(struct ib_addr_query *query, struct neighbour *n,
 }
 
 /*
+ * For the locktime after an entry changes state, ARP discards a new address but
+ * still notes that a reply came. Return: whether that may be all the grace got.
+ */
+static bool was_overruled(struct neighbour *n)
+{
+	unsigned long span = NEIGH_VAR(n->parms, LOCKTIME) + msecs_to_jiffies(GRACE_MS);
+	bool overruled;
+
+	read_lock_bh(&n->lock);
+	overruled = time_after(n->confirmed, n->updated) &&
+		    time_in_range(jiffies, n->updated, n->updated + span);
+	read_unlock_bh(&n->lock);
+	return overruled;
+}
+
+static void restart_steps(struct ib_addr_query *query)
+{
+	spin_lock_bh(&ib_addr_lock);
+	ib_addr_wait_shared_locked(query)->pace.step = 0;
+	spin_unlock_bh(&ib_addr_lock);
+}
+
+/*
  * The probes are our own, because neigh_event_send() stamps the entry, and ARP
  * ignores a new address for the locktime after that.
  *
@@ -165,6 +188,10 @@ static bool confirm(struct ib_addr_query *query, struct neighbour *n,
 		return false;
 
 	step = claim_step(query, attempt, true);
+	if (step == LAST_STEP && was_overruled(n)) {
+		restart_steps(query);
+		return true;
+	}
 	if (step == LAST_STEP) {
 		/* The kernel takes it from here, and later callers get no grace. */
 		neigh_event_send(n, NULL);

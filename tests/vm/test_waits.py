@@ -96,6 +96,12 @@ class Waits(OnLink):
         time.sleep(1.1)
         self.expect(self.start(), mac=mac(1, 2))
 
+    def test_peer_replaced_within_the_locktime(self):
+        self.host.sysctl("ipv4/neigh/e1/locktime", 60)
+        self.give_peer(PEERS)
+        self.plant()
+        self.expect(self.start(), mac=mac(1, 2))
+
     def test_stale_peer_is_confirmed_without_a_broadcast(self):
         station = Station(self.peer, "e1p", OLD)
         self.addCleanup(station.close)
