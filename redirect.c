@@ -22,6 +22,7 @@
 
 /* Held by every task that is inside one of our entry points */
 DEFINE_STATIC_SRCU(callers);
+static bool leaving;
 
 /*
  * A call that is meant for ib_core is known by its return address, which lies
@@ -63,16 +64,19 @@ static int enter_resolve(struct sockaddr *src, const struct sockaddr *dst,
 
 /*
  * The request may be ib_core's, from before the load or since the hand-over.
- * And while we wait for a callback there, that callback may submit to us.
+ * And while we wait for a callback there, that callback may submit to us, and an
+ * unload may pass the new request back before we look.
  */
 static void enter_cancel(struct rdma_dev_addr *addr)
 {
 	int idx = srcu_read_lock(&callers);
+	int spare_rounds = 1;
 
 	do {
 		ib_addr_cancel(&ib_addr_core_client, addr);
 		core_cancel(addr);
-	} while (ib_addr_holds(&ib_addr_core_client, addr));
+	} while (ib_addr_holds(&ib_addr_core_client, addr) ||
+		 (READ_ONCE(leaving) && spare_rounds--));
 	srcu_read_unlock(&callers, idx);
 }
 
@@ -206,6 +210,8 @@ static void give_back(int keep)
 static void leave(void)
 {
 	unsigned int moved;
+
+	WRITE_ONCE(leaving, true);
 
 	/* No more submitters. Events and timers still run, for those asleep in verbs. */
 	give_back(FIND_MAC);

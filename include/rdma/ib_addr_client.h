@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The client API of ib_addr. All of it is for process context. */
+/* The client API of ib_addr. It is for process context, unless a function says more. */
 #ifndef _RDMA_IB_ADDR_CLIENT_H
 #define _RDMA_IB_ADDR_CLIENT_H
 
@@ -16,7 +16,8 @@ struct ib_addr_attempt;
  *
  * Runs on a workqueue. It may sleep, free @addr, and make or cancel requests.
  * Callbacks for different requests may overlap, so two that might cancel each
- * other have to use rdma_addr_client_cancel_nowait().
+ * other have to use rdma_addr_client_cancel_nowait(). They may also run one at a
+ * time, so none may wait for another.
  */
 typedef void (*rdma_addr_callback_t)(int status, struct sockaddr *src,
 				     struct rdma_dev_addr *addr, void *context);
@@ -102,7 +103,8 @@ int rdma_addr_client_resolve(struct rdma_addr_client *client, const struct socka
  *
  * On return the callback is not running and never will, even if it submitted
  * @addr again. Called from that callback, it does not wait. An unknown or
- * finished request is ignored.
+ * finished request is ignored. Until it returns, the memory of @addr must not
+ * come to name somebody else's request of @client.
  */
 void rdma_addr_client_cancel(struct rdma_addr_client *client, struct rdma_dev_addr *addr);
 
