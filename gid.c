@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The RDMA devices of this host: which port has a GID, and which net device is behind it. */
 #include <linux/if_arp.h>
+#include <linux/if_vlan.h>
 #include <linux/rculist.h>
 #include <rdma/ib_cache.h>
 
@@ -31,7 +32,7 @@ struct search {
 	bool ib_ports;		/* look at InfiniBand ports, or else at the others */
 	bool routed;		/* the peer is behind an IP gateway */
 	u16 pkey;
-	int ifindex;
+	struct net_device *dev;
 	union ib_gid sgid;
 	union ib_gid dgid;
 };
@@ -150,19 +151,28 @@ void ib_addr_gid_set_source(struct rdma_dev_addr *addr, const struct sockaddr_ib
 	ib_addr_set_pkey(addr, be16_to_cpu(src->sib_pkey));
 }
 
+static const struct net_device *below_vlan(const struct net_device *dev)
+{
+	return is_vlan_dev(dev) ? vlan_dev_real_dev(dev) : dev;
+}
+
 static enum fit rate_for_sgid(const struct search *search, const struct ib_gid_attr *attr)
 {
+	bool iwarp = rdma_protocol_iwarp(attr->device, attr->port_num);
 	struct net_device *dev;
 
-	/* An iWARP port has one GID, whatever its addresses. */
-	if (!rdma_protocol_iwarp(attr->device, attr->port_num) &&
-	    !gid_equal(&attr->gid, &search->sgid))
+	/* An iWARP port has one GID, whatever its addresses and VLANs. */
+	if (!iwarp && !gid_equal(&attr->gid, &search->sgid))
 		return FIT_NONE;
 	if (search->ib_ports)
 		return FIT_EXACT;
 
 	dev = rdma_read_gid_attr_ndev_rcu(attr);
-	if (IS_ERR(dev) || !net_eq(dev_net(dev), search->net) || dev->ifindex != search->ifindex)
+	if (IS_ERR(dev) || !search->dev)
+		return FIT_NONE;
+	if (iwarp)
+		return below_vlan(dev) == below_vlan(search->dev) ? FIT_EXACT : FIT_NONE;
+	if (dev != search->dev)
 		return FIT_NONE;
 
 	/* RoCE lists an address once for each version, and v2 is the one that routes. */
@@ -181,7 +191,6 @@ int ib_addr_gid_find_port(const struct sockaddr *src, const struct rdma_dev_addr
 		.ib_ports = addr->dev_type == ARPHRD_INFINIBAND,
 		.routed = addr->network == RDMA_NETWORK_IPV4 || addr->network == RDMA_NETWORK_IPV6,
 		.pkey = ib_addr_get_pkey(&copy),
-		.ifindex = addr->bound_dev_if,
 	};
 	struct in6_addr ip = ib_addr_ip(src);
 	bool found;
@@ -192,6 +201,7 @@ int ib_addr_gid_find_port(const struct sockaddr *src, const struct rdma_dev_addr
 		memcpy(&search.sgid, &ip, sizeof(ip));
 
 	rcu_read_lock();
+	search.dev = dev_get_by_index_rcu(addr->net, addr->bound_dev_if);
 	found = search_devices_rcu(&search, port) && ib_device_try_get(port->device);
 	rcu_read_unlock();
 

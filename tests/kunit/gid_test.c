@@ -61,7 +61,9 @@ static struct ib_device *add_hca(struct kunit *test, const struct fabric_port *p
 
 static struct ib_device *add_roce(struct kunit *test, bool v2)
 {
-	return for_this_test(test, fabric_add_roce_device("roce%d", lab_ether, v2));
+	u32 caps = RDMA_CORE_PORT_IBA_ROCE | (v2 ? RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP : 0);
+
+	return for_this_test(test, fabric_add_ethernet_device("roce%d", lab_ether, caps));
 }
 
 static void add_ip(struct kunit *test, struct net_device *dev, const char *text)
@@ -389,6 +391,24 @@ static void roce_v1_stops_at_a_gateway(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, roce_version(test, roce, "198.51.100.7", "10.1.0.1"), -ENODEV);
 }
 
+static void iwarp_port_serves_its_vlans(struct kunit *test)
+{
+	struct ib_device *iwarp = fabric_add_ethernet_device("iw%d", lab_ether, RDMA_CORE_PORT_IWARP);
+	const struct net_device *devs[] = { lab_ether, lab_add_vlan(test), init_net.loopback_dev };
+	union lab_sockaddr own = lab_address("10.1.0.1");
+	int i;
+
+	for_this_test(test, iwarp);
+	for (i = 0; i < ARRAY_SIZE(devs); i++) {
+		struct rdma_dev_addr addr = { .net = &init_net, .bound_dev_if = devs[i]->ifindex };
+		struct rdma_addr_port port = {};
+
+		KUNIT_ASSERT_EQ(test, rdma_addr_find_local(&own.sa, &addr), 0);
+		KUNIT_EXPECT_EQ(test, find_port(&own, &addr, &port), i < 2 ? 0 : -ENODEV);
+		KUNIT_EXPECT_PTR_EQ(test, port.device, i < 2 ? iwarp : NULL);
+	}
+}
+
 static void net_dev_on_ib(struct kunit *test)
 {
 	union ib_gid own = gid(1, 1);
@@ -522,6 +542,7 @@ static struct kunit_case gid_cases[] = {
 	KUNIT_CASE(ipoib_result_leads_to_its_port),
 	KUNIT_CASE(roce_result_leads_to_a_v2_gid),
 	KUNIT_CASE(roce_v1_stops_at_a_gateway),
+	KUNIT_CASE(iwarp_port_serves_its_vlans),
 	KUNIT_CASE(net_dev_on_ib),
 	KUNIT_CASE(net_dev_on_roce),
 	KUNIT_CASE_SLOW(devices_come_and_go_under_load),

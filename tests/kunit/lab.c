@@ -65,8 +65,8 @@ int lab_receive(struct socket *sock, void *buffer, size_t len, long timeout)
 static struct sk_buff *rtnl_start(int type, const void *header, size_t len)
 {
 	struct sk_buff *skb = nlmsg_new(256, GFP_KERNEL | __GFP_NOFAIL);
-	struct nlmsghdr *nlh = nlmsg_put(skb, 0, 0, type, len,
-					 NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK);
+	int flags = NLM_F_REQUEST | NLM_F_ACK | (type == RTM_DELLINK ? 0 : NLM_F_CREATE);
+	struct nlmsghdr *nlh = nlmsg_put(skb, 0, 0, type, len, flags);
 
 	memcpy(nlmsg_data(nlh), header, len);
 	return skb;
@@ -129,6 +129,36 @@ static int configure(struct net_device *dev, const char *own, const char *far, c
 	nla_put_u32(skb, RTAX_HOPLIMIT, LAB_ROUTE_HOPS);
 	nla_nest_end(skb, metrics);
 	return rtnl_finish(skb);
+}
+
+static void remove_vlan(void *dev)
+{
+	struct ifinfomsg link = { .ifi_index = ((struct net_device *)dev)->ifindex };
+
+	WARN_ON(rtnl_finish(rtnl_start(RTM_DELLINK, &link, sizeof(link))));
+}
+
+struct net_device *lab_add_vlan(struct kunit *test)
+{
+	struct ifinfomsg link = {};
+	struct sk_buff *skb = rtnl_start(RTM_NEWLINK, &link, sizeof(link));
+	struct nlattr *info, *data;
+	struct net_device *dev;
+
+	nla_put_string(skb, IFLA_IFNAME, "lab0.5");
+	nla_put_u32(skb, IFLA_LINK, lab_ether->ifindex);
+	info = nla_nest_start_noflag(skb, IFLA_LINKINFO);
+	nla_put_string(skb, IFLA_INFO_KIND, "vlan");
+	data = nla_nest_start_noflag(skb, IFLA_INFO_DATA);
+	nla_put_u16(skb, IFLA_VLAN_ID, 5);
+	nla_nest_end(skb, data);
+	nla_nest_end(skb, info);
+	KUNIT_ASSERT_EQ(test, rtnl_finish(skb), 0);
+
+	dev = dev_get_by_name(&init_net, "lab0.5");
+	dev_put(dev);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, remove_vlan, dev), 0);
+	return dev;
 }
 
 static netdev_tx_t transmit(struct sk_buff *skb, struct net_device *dev)

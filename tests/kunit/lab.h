@@ -59,6 +59,9 @@ void lab_reset(struct kunit *test);
 	};							\
 	kunit_test_suite(suite##_suite)
 
+/* A VLAN on lab0, down, until the test ends */
+struct net_device *lab_add_vlan(struct kunit *test);
+
 union lab_sockaddr lab_address(const char *text);
 void lab_set_neighbour(const char *text, const u8 *mac, u8 state);
 u8 lab_neighbour_state(const char *text);

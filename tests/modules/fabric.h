@@ -23,7 +23,8 @@ struct fabric_port {
 /* These return an ERR_PTR() on failure. A name may have a "%d". */
 struct ib_device *fabric_add_device(const char *name, const struct fabric_port *ports,
 				    u32 nr_ports);
-struct ib_device *fabric_add_roce_device(const char *name, struct net_device *ethernet, bool v2);
+struct ib_device *fabric_add_ethernet_device(const char *name, struct net_device *ethernet,
+					     u32 caps);
 /* The interface is down and has no IP address. */
 struct net_device *fabric_add_interface(struct net *net, const char *name,
 					const union ib_gid *gid, u16 pkey);

@@ -67,7 +67,8 @@ static int get_port_immutable(struct ib_device *device, u32 port_num,
 			      struct ib_port_immutable *immutable)
 {
 	immutable->pkey_tbl_len = FABRIC_PKEYS;
-	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	immutable->max_mad_size = to_fabric(device)->caps & RDMA_CORE_CAP_IB_MAD ?
+				  IB_MGMT_MAD_SIZE : 0;
 	immutable->gid_tbl_len = to_fabric(device)->roce ? ROCE_GIDS : FABRIC_GIDS;
 	immutable->core_cap_flags = to_fabric(device)->caps;
 	return 0;
@@ -260,7 +261,7 @@ static struct ib_device *add_device(const char *name, const struct fabric_port *
 		return ERR_PTR(-ENOMEM);
 
 	memcpy(device->ports, ports, nr_ports * sizeof(*ports));
-	device->roce = ethernet;
+	device->roce = caps & RDMA_CORE_CAP_PROT_ROCE;
 	device->caps = caps;
 	device->ib.node_type = RDMA_NODE_IB_CA;
 	device->ib.node_guid = ports->gids[0].global.interface_id;
@@ -290,15 +291,16 @@ struct ib_device *fabric_add_device(const char *name, const struct fabric_port *
 }
 EXPORT_SYMBOL_GPL(fabric_add_device);
 
-/* It always has RoCE v1, and ib_core fills its GID table. Remove the device before @ethernet. */
-struct ib_device *fabric_add_roce_device(const char *name, struct net_device *ethernet, bool v2)
+/* ib_core fills the GID table for RoCE. Remove the device before @ethernet. */
+struct ib_device *fabric_add_ethernet_device(const char *name, struct net_device *ethernet,
+					     u32 caps)
 {
-	static const struct fabric_port port = { .pkeys = { IB_DEFAULT_PKEY_FULL } };
-	u32 caps = RDMA_CORE_PORT_IBA_ROCE | (v2 ? RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP : 0);
+	struct fabric_port port = { .pkeys = { IB_DEFAULT_PKEY_FULL } };
 
+	memcpy(port.gids, ethernet->dev_addr, ETH_ALEN);
 	return add_device(name, &port, 1, caps, ethernet);
 }
-EXPORT_SYMBOL_GPL(fabric_add_roce_device);
+EXPORT_SYMBOL_GPL(fabric_add_ethernet_device);
 
 static void announce(struct ib_device *device, u32 port_num, enum ib_event_type type)
 {
