@@ -233,6 +233,14 @@ static inline size_t ib_addr_sockaddr_size(const struct sockaddr *sa)
 	       sa->sa_family == AF_IB ? sizeof(struct sockaddr_ib) : 0;
 }
 
+/* An IP network type tells rdma_cm that only RoCE v2 can get there. */
+static inline enum rdma_network_type ib_addr_network(enum ib_addr_via via, sa_family_t family)
+{
+	if (via != IB_ADDR_VIA_GATEWAY)
+		return RDMA_NETWORK_IB;
+	return family == AF_INET ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6;
+}
+
 /* redirect.c: labels around its calls to ib_core */
 extern const char ib_addr_resolve_from[], ib_addr_resolve_to[];
 extern const char ib_addr_cancel_from[], ib_addr_cancel_to[];

@@ -7,8 +7,6 @@
 
 #include "addr.h"
 
-#define DEFAULT_TIMEOUT_MS 2000
-
 /* A resolve on behalf of a socket, which gets the result as a notification */
 struct inquiry {
 	struct rdma_dev_addr addr;
@@ -221,6 +219,7 @@ static int put_port(struct sk_buff *skb, const struct inquiry *inquiry)
 	struct rdma_dev_addr addr = {
 		.net = inquiry->addr.net,
 		.bound_dev_if = record->hop.ifindex,
+		.network = ib_addr_network(record->via, record->family),
 	};
 	union ib_addr_sockaddr src = { .sa.sa_family = record->family };
 	struct rdma_addr_port port;
@@ -313,7 +312,7 @@ static int start_inquiry(struct sk_buff *request, struct genl_info *info)
 		.src = src_attr ? &src.sa : NULL,
 		.dst = &dst.sa,
 		.timeout_ms = get_u32_or(info->attrs[IB_ADDR_A_REQUEST_TIMEOUT_MS],
-					 DEFAULT_TIMEOUT_MS),
+					 IB_ADDR_DEFAULT_TIMEOUT_MS),
 		.origin = IB_ADDR_ORIGIN_IBADDR,
 	};
 	struct inquiry *inquiry;

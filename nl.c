@@ -12,13 +12,6 @@
 
 #define FIRST_RESEND_MS 250
 
-/*
- * A reply names no address, only a sequence number. ib_core counts its own up
- * from 1, so ours lie in the top half, and start at random so that a late reply
- * to an earlier load of this module answers nothing.
- */
-#define SEQ_OURS BIT(31)
-
 /* One for all the waiters of a hop, freed with the last. Under ib_addr_lock. */
 struct ib_addr_question {
 	struct rb_node node;
@@ -37,6 +30,11 @@ static u64 nr_issued;
 
 #define to_question(ptr) rb_entry_safe(ptr, struct ib_addr_question, node)
 
+/*
+ * A reply names no address, only a sequence number. ib_core counts its own up
+ * from 1, so ours lie in the top half, and start at random so that a late reply
+ * to an earlier load of this module answers nothing.
+ */
 void ib_addr_nl_init(void)
 {
 	first_seq = get_random_u32();
@@ -45,7 +43,8 @@ void ib_addr_nl_init(void)
 /* Called from the ftrace handler. */
 bool notrace ib_addr_nl_issued(u32 seq)
 {
-	return seq & SEQ_OURS && ((seq - first_seq) & (SEQ_OURS - 1)) < READ_ONCE(nr_issued);
+	return seq & IB_ADDR_LS_SEQ_MARK &&
+	       ((seq - first_seq) & ~IB_ADDR_LS_SEQ_MARK) < READ_ONCE(nr_issued);
 }
 
 static int seq_cmp(const void *seq, const struct rb_node *node)
@@ -70,7 +69,7 @@ static struct ib_addr_question *new_question_locked(const struct ib_addr_hop *ho
 	question->hop = *hop;
 	question->backoff_ms = FIRST_RESEND_MS;
 	do {
-		question->seq = (first_seq + nr_issued) | SEQ_OURS;
+		question->seq = (first_seq + nr_issued) | IB_ADDR_LS_SEQ_MARK;
 		WRITE_ONCE(nr_issued, nr_issued + 1);
 	} while (rb_find_add(&question->node, &questions, question_cmp));
 	return question;

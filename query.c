@@ -170,12 +170,7 @@ static void write_result(struct ib_addr_query *query, const struct ib_addr_attem
 	if (!query->route_only)
 		memcpy(addr->dst_dev_addr, attempt->lladdr, sizeof(addr->dst_dev_addr));
 	addr->hoplimit = attempt->hoplimit;
-
-	/* This tells rdma_cm that only RoCE v2 can get there. */
-	if (attempt->via == IB_ADDR_VIA_GATEWAY)
-		addr->network = family == AF_INET ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6;
-	else
-		addr->network = RDMA_NETWORK_IB;
+	addr->network = ib_addr_network(attempt->via, family);
 }
 
 static void end(struct ib_addr_query *query, struct ib_addr_attempt *attempt, int err)

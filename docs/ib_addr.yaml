@@ -13,9 +13,16 @@ definitions:
   - name: latency-buckets
     type: const
     value: 26
+  - name: default-timeout-ms
+    type: const
+    value: 2000
   - name: max-timeout-ms
     type: const
     value: 600000
+  - name: ls-seq-mark
+    type: const
+    doc: Set in the sequence number of each question that ib_addr sends to the RDMA LS group.
+    value: 0x80000000
   - name: origin
     type: enum
     doc: Who made a request.

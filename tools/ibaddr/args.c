@@ -7,8 +7,6 @@
 #include "ibaddr.h"
 
 /* What most users of rdma_cm allow */
-#define DEFAULT_TIMEOUT_MS 2000
-
 void args_end(char **argv)
 {
 	if (*argv)
@@ -56,7 +54,7 @@ static void parse_timeout(const char *text, struct options *options)
 
 void args_options(char **argv, struct options *options)
 {
-	*options = (struct options){ .timeout_ms = DEFAULT_TIMEOUT_MS };
+	*options = (struct options){ .timeout_ms = IB_ADDR_DEFAULT_TIMEOUT_MS };
 
 	for (; *argv; argv += 2) {
 		void (*parse)(const char *text, struct options *options) =

@@ -4,6 +4,7 @@
 #include <libmnl/libmnl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <rdma/ib_addr_netlink.h>
 #include <rdma/rdma_netlink.h>
 #include <string.h>
 #include <time.h>
@@ -22,7 +23,6 @@
  * that comes in between. An answer does not wake it either, so holding one back
  * costs it nothing. ib_addr has neither fault, and marks its sequence numbers.
  */
-#define SEQ_IB_ADDR	(1U << 31)
 #define HOLD_MS		20
 #define HOLD_SLOTS	4096
 
@@ -143,7 +143,7 @@ static void serve(const struct nlmsghdr *query, bool leave_paths)
 		answer_path(&tables.paths, query, &reply.header);
 	pthread_mutex_unlock(&tables_lock);
 
-	if (for_address && !(query->nlmsg_seq & SEQ_IB_ADDR) &&
+	if (for_address && !(query->nlmsg_seq & IB_ADDR_LS_SEQ_MARK) &&
 	    !(reply.header.nlmsg_flags & RDMA_NL_LS_F_ERR))
 		hold(&reply);
 	else
