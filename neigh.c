@@ -43,7 +43,7 @@ static void read_entry(struct neighbour *n, struct ib_addr_attempt *attempt, u32
 	read_lock_bh(&n->lock);
 	attempt->nud_state = n->dead || n->dev != attempt->dev ? -1 : n->nud_state;
 	if (attempt->nud_state >= 0)
-		memcpy(attempt->lladdr, n->ha, n->dev->addr_len);
+		memcpy(attempt->lladdr, n->ha, sizeof(attempt->lladdr));
 	*flags = n->flags;
 	read_unlock_bh(&n->lock);
 }

@@ -9,23 +9,33 @@
 
 #include "bench.h"
 
-#define MAX_THREADS 64
+#define MAX_THREADS	64
+#define MAX_BATCH	500
 
 static struct ibv_ah_attr path = { .is_global = 1, .port_num = 1, .grh.hop_limit = 1 };
 static pthread_barrier_t barrier;
 static struct ibv_pd *pd;
-static int calls;
+static int calls, batch;
 
+/* A job makes its handles and keeps them. The first batch only warms up. */
 static void *create_ahs(void *total)
 {
-	pthread_barrier_wait(&barrier);
-	for (int i = 0; i < calls; i++) {
-		struct ibv_ah_attr attr = path;
-		double start = now();
-		struct ibv_ah *ah = ibv_create_ah(pd, &attr);
+	struct ibv_ah *ahs[MAX_BATCH];
 
-		*(double *)total += now() - start;
-		MUST(ah && !ibv_destroy_ah(ah));
+	pthread_barrier_wait(&barrier);
+	for (int done = -batch; done < calls; done += batch) {
+		double start = now();
+
+		for (int i = 0; i < batch; i++) {
+			struct ibv_ah_attr attr = path;
+
+			ahs[i] = ibv_create_ah(pd, &attr);
+			MUST(ahs[i]);
+		}
+		if (done >= 0)
+			*(double *)total += now() - start;
+		for (int i = 0; i < batch; i++)
+			MUST(!ibv_destroy_ah(ahs[i]));
 	}
 	return NULL;
 }
@@ -72,6 +82,8 @@ int main(int argc, char **argv)
 	     inet_pton(AF_INET6, argv[6], &path.grh.dgid) == 1);
 	count = atoi(argv[2]);
 	calls = atoi(argv[3]);
+	batch = calls < MAX_BATCH ? calls : MAX_BATCH;
+	MUST(batch > 0 && calls % batch == 0);
 	MUST(count <= MAX_THREADS && !pthread_barrier_init(&barrier, NULL, count));
 
 	while (*device && strcmp(ibv_get_device_name(*device), argv[4]))
