@@ -17,6 +17,8 @@
 /* Room for tens of thousands of queries, as when a whole job starts at once */
 #define RECEIVE_BUFFER	(32 << 20)
 #define OVERRUN_LOG_MS	10000
+/* Queries taken by one system call, and replies sent by one */
+#define BATCH		64
 
 /*
  * ib_core's resolver asks before it records the request, and discards an answer
@@ -39,6 +41,11 @@ static struct {
 	unsigned int first;
 	unsigned int count;
 } held;
+
+static struct {
+	char messages[BATCH * sizeof(union reply)];
+	size_t len;
+} outbox;
 
 static struct mnl_socket *ls_socket;
 static struct tables tables;
@@ -87,15 +94,24 @@ void server_swap_tables(struct tables *other)
 }
 
 /* To the kernel alone: ibacm would answer a reply that it heard on the group. */
-static void send_reply(const union reply *reply)
+static void flush_replies(void)
 {
-	if (mnl_socket_sendto(ls_socket, reply, reply->header.nlmsg_len) < 0)
+	if (outbox.len && mnl_socket_sendto(ls_socket, outbox.messages, outbox.len) < 0)
 		say("cannot reply: %s", strerror(errno));
+	outbox.len = 0;
 }
 
-static void send_oldest_held(void)
+static void post_reply(const union reply *reply)
 {
-	send_reply(&held.slots[held.first].reply);
+	if (outbox.len + sizeof(*reply) > sizeof(outbox.messages))
+		flush_replies();
+	memcpy(outbox.messages + outbox.len, reply, reply->header.nlmsg_len);
+	outbox.len += reply->header.nlmsg_len;
+}
+
+static void post_oldest_held(void)
+{
+	post_reply(&held.slots[held.first].reply);
 	held.first = (held.first + 1) % HOLD_SLOTS;
 	held.count--;
 }
@@ -103,24 +119,22 @@ static void send_oldest_held(void)
 static void hold(const union reply *reply)
 {
 	if (held.count == HOLD_SLOTS)
-		send_oldest_held();
+		post_oldest_held();
 	held.slots[(held.first + held.count++) % HOLD_SLOTS] =
 		(struct held_reply){ *reply, now_ms() + HOLD_MS };
 }
 
-/* Return when a message is there to be read, or no reply is held any more. */
-static void send_held_when_due(void)
+/* Send what is due. Return when a message is there to be read, or no reply is held any more. */
+static void send_replies(void)
 {
 	struct pollfd input = { .fd = mnl_socket_get_fd(ls_socket), .events = POLLIN };
+	int64_t left = 0;
 
-	while (held.count) {
-		int64_t left = held.slots[held.first].due_ms - now_ms();
-
-		if (left <= 0)
-			send_oldest_held();
-		else if (poll(&input, 1, left) > 0)
-			return;
-	}
+	do {
+		while (held.count && (left = held.slots[held.first].due_ms - now_ms()) <= 0)
+			post_oldest_held();
+		flush_replies();
+	} while (held.count && poll(&input, 1, left) <= 0);
 }
 
 static void serve(const struct nlmsghdr *query, bool leave_paths)
@@ -147,7 +161,7 @@ static void serve(const struct nlmsghdr *query, bool leave_paths)
 	    !(reply.header.nlmsg_flags & RDMA_NL_LS_F_ERR))
 		hold(&reply);
 	else
-		send_reply(&reply);
+		post_reply(&reply);
 }
 
 static void report_overrun(void)
@@ -164,30 +178,40 @@ static void report_overrun(void)
 /* Returns only on a fault, which it has reported. */
 void server_run(bool leave_paths)
 {
-	int fd = mnl_socket_get_fd(ls_socket);
-	union {
-		struct nlmsghdr header;
-		char room[4096];
-	} query;
+	static struct {
+		union {
+			struct nlmsghdr header;
+			char room[4096];
+		};
+		struct sockaddr_nl sender;
+		struct iovec vec;
+	} queries[BATCH];
+	static struct mmsghdr slots[BATCH];
+
+	for (int i = 0; i < BATCH; i++) {
+		queries[i].vec = (struct iovec){ queries[i].room, sizeof(queries[i].room) };
+		slots[i].msg_hdr = (struct msghdr){
+			.msg_name = &queries[i].sender,
+			.msg_namelen = sizeof(queries[i].sender),
+			.msg_iov = &queries[i].vec,
+			.msg_iovlen = 1,
+		};
+	}
 
 	for (;;) {
-		struct sockaddr_nl sender;
-		socklen_t sender_size = sizeof(sender);
-		ssize_t len;
-
-		send_held_when_due();
-
 		/* libmnl does not tell the sender, and only the kernel's word counts. */
-		len = recvfrom(fd, &query, sizeof(query), 0, (struct sockaddr *)&sender,
-			       &sender_size);
-		if (len >= 0) {
-			if (!sender.nl_pid && mnl_nlmsg_ok(&query.header, len))
-				serve(&query.header, leave_paths);
-		} else if (errno == ENOBUFS) {
+		int count = recvmmsg(mnl_socket_get_fd(ls_socket), slots, BATCH, MSG_WAITFORONE, NULL);
+
+		if (count < 0 && errno == ENOBUFS) {
 			report_overrun();
-		} else if (errno != EINTR) {
+		} else if (count < 0 && errno != EINTR) {
 			say("cannot receive: %s", strerror(errno));
 			return;
 		}
+		for (int i = 0; i < count; i++)
+			if (!queries[i].sender.nl_pid &&
+			    mnl_nlmsg_ok(&queries[i].header, slots[i].msg_len))
+				serve(&queries[i].header, leave_paths);
+		send_replies();
 	}
 }
