@@ -14,6 +14,7 @@ from lib.net import FAMILIES, V4
 RUN = Path("/sys/module/bench/parameters/run")
 TRACING = Path("/sys/kernel/tracing")
 OWN, GATEWAY, SILENT, FAR = V4.address(1, 1), V4.address(1, 2), "10.1.128.1", "100.64.0.1"
+NOBODY = "198.18.0.1"
 SYS_PERF_EVENT_OPEN, PERF_TYPE_TRACEPOINT = 298, 2
 
 
@@ -27,7 +28,7 @@ class Rig:
         net.connect(self.host, "e1", self.far_side, 1)
         self.far_side.ip("address flush dev e1p")
         self.far_side.sysctl("ipv6/conf/e1p/disable_ipv6", 1)
-        self.host.ip(f"route add 100.64.0.0/10 via {GATEWAY}")
+        self.host.ip(f"route add 100.64.0.0/10 via {GATEWAY}\nroute add 198.18.0.0/15 dev e1")
         self.host.sysctl("core/netdev_max_backlog", 100000)
         for f in FAMILIES:
             for n in 1, 2, 3:
@@ -37,9 +38,9 @@ class Rig:
         time.sleep(2)  # for the MLD reports of a new link
 
     @staticmethod
-    def kernel(workload, count=0, first=GATEWAY, stride=1, timeout=60000, worst=False):
+    def kernel(workload, count=0, first=GATEWAY, stride=1, timeout=60000, part=False):
         RUN.write_text(f"{workload} {count} {first} {stride} {timeout}")
-        return int(RUN.read_text().split()[worst]) / 1e9
+        return int(RUN.read_text().split()[part]) / 1e9
 
     def flush(self):
         """Empty the neighbour tables. Unlike `ip neighbour flush`, this leaves no FAILED entries."""

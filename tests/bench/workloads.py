@@ -8,7 +8,7 @@ import threading
 import time
 from pathlib import Path
 
-from bench.rig import FAR, GATEWAY, OWN, SILENT, count_events, cpu_seconds, slab_bytes
+from bench.rig import FAR, GATEWAY, NOBODY, OWN, SILENT, count_events, cpu_seconds, slab_bytes
 from lib import guest
 from lib.fabric import Fabric
 from lib.loop import Loop
@@ -36,7 +36,7 @@ def warm_up(rig):
         verb(rig, "ah", calls=64)
 
 
-def cold(rig, counts=(1, 1, 1, 16, 16, 16, 256, 1024, 4096)):
+def cold(rig, counts=(*[1] * 7, *[16] * 5, 256, 256, 1024, 4096)):
     with rig.peers() as peers:
         for count in counts:
             rig.flush()
@@ -48,6 +48,9 @@ def cold(rig, counts=(1, 1, 1, 16, 16, 16, 256, 1024, 4096)):
 
 def cold_others(rig):
     with rig.peers():
+        yield "cold peers, one after another, kernel: each", "s", \
+            rig.kernel("serial", 300, timeout=50) / 300
+        rig.flush()
         yield "cold IPv6 peers, librdmacm: 1024", "s", resolve(rig, 1024, V6.address(1, 2))
         yield "4096 peers behind a cold gateway, librdmacm", "s", resolve(rig, 4096, FAR)
 
@@ -119,10 +122,12 @@ def router(rig, counts=(1, 4096)):
         try:
             guest.wait_until(answers)
             for count in counts:
-                calls = 200 if count == 1 and ours() else count
-                seconds = rig.kernel("serial" if count == 1 else "burst", calls, ROUTED, timeout=1000)
-                yield f"IB router, 1 s timeout: {count}", "s", seconds * count / calls
-                calls = max(count, 200)
+                calls = 1000 if count == 1 and ours() else count
+                for _ in range(3 if ours() else 1):
+                    seconds = rig.kernel("serial" if count == 1 else "burst", calls, ROUTED, timeout=1000,
+                                         part=count == 1)
+                    yield f"IB router, 1 s timeout: {count}", "s", seconds * count / calls
+                calls = max(2 * count, 1000)
                 yield f"  bare netlink round trips: {count}", "s", \
                     rig.program("bench_netlink", calls, count) * count / calls
         finally:
@@ -131,13 +136,14 @@ def router(rig, counts=(1, 4096)):
 
 def warm(rig):
     rig.kernel("plant", 20000)
-    for _ in range(3):
+    for _ in range(5):
         yield "warm burst of 20000, kernel: each", "s", rig.kernel("burst", 20000) / 20000
     yield "warm burst of 20000, librdmacm: each", "s", resolve(rig, 20000) / 20000
     for _ in range(3):
         yield "warm, one at a time, kernel", "s", rig.kernel("serial", 1500) / 1500
     yield "warm, one at a time, blocking client call", "s", rig.kernel("blocking", 3000) / 3000
-    yield "64 callbacks that sleep 10 ms", "s", rig.kernel("sleepy", 64)
+    for _ in range(2):
+        yield "64 callbacks that sleep 10 ms", "s", rig.kernel("sleepy", 64)
 
 
 def updates(rig):
@@ -160,8 +166,8 @@ def scale(rig):
         yield f"{count} wait for a gateway: submit, each", "s", rig.kernel("submit", count, FAR) / count
         if count == 100000:
             yield "  memory for each", "B", (slab_bytes() - before) / count
-            yield "  the slowest hit meanwhile", "s", rig.kernel("watch", worst=True)
-            yield "  the neighbour update that wakes them", "s", rig.kernel("release", count, worst=True)
+            yield "  the slowest hit meanwhile", "s", rig.kernel("watch", part=True)
+            yield "  the neighbour update that wakes them", "s", rig.kernel("release", count, part=True)
             rig.flush()
             rig.kernel("submit", count, FAR)
         yield f"{count} wait for a gateway: finish, each", "s", rig.kernel("release", count) / count
@@ -169,6 +175,14 @@ def scale(rig):
             rig.flush()
             rig.kernel("submit", count, FAR)
             yield f"{count} wait for a gateway: cancel, each", "s", rig.kernel("cancel", count) / count
+
+
+def scale_apart(rig):
+    """ib_core is left out: each entry that fails makes it retry every request."""
+    for count in (1000, 10000, 100000) * ours():
+        rig.flush()
+        yield f"{count} wait for a peer each: submit, each", "s", rig.kernel("submit", count, NOBODY) / count
+        yield f"{count} wait for a peer each: cancel, each", "s", rig.kernel("cancel", count) / count
 
 
 def counts(rig):
@@ -181,4 +195,4 @@ def counts(rig):
 
 
 ALL = [cold, cold_others, paced, stale, verbs, verbs_beside_dead_peers, cancel, router, warm, updates,
-       server, scale, counts]
+       server, scale, scale_apart, counts]

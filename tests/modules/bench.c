@@ -32,7 +32,8 @@ static struct {
 	struct net_device *dev;
 	atomic_t left, wrong;
 	struct completion done;
-	u64 ns, worst_ns;
+	ktime_t called;		/* the time of the last callback */
+	u64 ns, part_ns;	/* of the whole run, and of what the workload singles out */
 } job;
 
 static __be32 *last_word(union address *address)
@@ -60,8 +61,10 @@ static void resolved(int status, struct sockaddr *src, struct rdma_dev_addr *add
 	check(status, addr);
 	if (job.sleep_ms)
 		msleep(job.sleep_ms);
-	if (atomic_dec_and_test(&job.left))
+	if (atomic_dec_and_test(&job.left)) {
+		job.called = ktime_get();
 		complete(&job.done);
+	}
 }
 
 static void submit(unsigned int from, unsigned int to)
@@ -147,13 +150,17 @@ static void run_sleepy(void)
 	job.sleep_ms = 0;
 }
 
+/* The part is from each submit to its callback, without the wake-up of this task. */
 static void run_serial(void)
 {
 	unsigned int i;
 
 	for (i = 0; i < job.count; i++) {
+		ktime_t start = ktime_get();
+
 		submit(i, i + 1);
 		wait_for_completion(&job.done);
+		job.part_ns += job.called - start;
 	}
 }
 
@@ -193,23 +200,24 @@ static void run_cancel(void)
 		atomic_inc(&job.wrong);
 }
 
-/* The gateway answers. The worst time is that of the one update, as a softirq would see it. */
+/* The gateway answers. The part is the one update, as a softirq would see it. */
 static void run_release(void)
 {
 	union address gateway = { .in = { .sin_family = AF_INET, .sin_addr = { htonl(GATEWAY) } } };
 	ktime_t start = ktime_get();
 
 	set_neighbour(&gateway, NUD_REACHABLE);
-	job.worst_ns = ktime_get() - start;
+	job.part_ns = ktime_get() - start;
 	wait_for_completion(&job.done);
 }
 
 static void wake(int status, struct sockaddr *src, struct rdma_dev_addr *addr, void *done)
 {
+	job.called = ktime_get();
 	complete(done);
 }
 
-/* For two seconds, how long a hit takes to come back at worst, whatever else waits */
+/* For two seconds, how long a hit takes to be called back at worst, whatever else waits */
 static void run_watch(void)
 {
 	union address own = { .in = { .sin_family = AF_INET, .sin_addr = { htonl(GATEWAY - 1) } } };
@@ -223,7 +231,7 @@ static void run_watch(void)
 			atomic_inc(&job.wrong);
 		else
 			wait_for_completion(&done);
-		job.worst_ns = max_t(u64, job.worst_ns, ktime_get() - start);
+		job.part_ns = max_t(u64, job.part_ns, job.called - start);
 		fsleep(1000);
 	}
 }
@@ -268,7 +276,7 @@ static int start(const char *line, const struct kernel_param *param)
 	if (!job.dev)
 		return -ENODEV;
 
-	job.worst_ns = 0;
+	job.part_ns = 0;
 	begin = ktime_get();
 	workload->run();
 	job.ns = ktime_get() - begin;
@@ -279,7 +287,7 @@ static int start(const char *line, const struct kernel_param *param)
 
 static int show(char *buffer, const struct kernel_param *param)
 {
-	return sprintf(buffer, "%llu %llu\n", job.ns, job.worst_ns);
+	return sprintf(buffer, "%llu %llu\n", job.ns, job.part_ns);
 }
 
 static const struct kernel_param_ops run_ops = { .set = start, .get = show };
