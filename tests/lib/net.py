@@ -58,7 +58,8 @@ class Namespace:
                 self.shell = subprocess.Popen(["stdbuf", "-oL", "ip", "-force", "-batch", "-"], text=True,
                                               stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                               stderr=subprocess.STDOUT)
-        self.shell.stdin.write(f"{commands}\naddress show dev the-end\n")
+        # An unknown object marks the end. An unknown device would have the kernel run modprobe.
+        self.shell.stdin.write(f"{commands}\nthe-end\n")
         self.shell.stdin.flush()
         output = ""
         while "the-end" not in (line := self.shell.stdout.readline()):
