@@ -32,6 +32,12 @@ class Handover(Case):
         self.probe.cancel(*list(requests)[::2])
         self.host.ip("\n".join(f"neighbour replace {dst} lladdr {mac(1, 9)} dev e1"
                                for dst in requests.values()))
+        # ib_core misses an event that comes during an attempt, but any later one will do.
+        for number in range(100):
+            self.probe.collect(0.1)
+            if set(list(requests)[1::2]) <= set(self.probe.results):
+                break
+            self.host.ip(f"neighbour replace {V4.address(1, 99)} lladdr {mac(9, number)} dev e1")
         for id in list(requests)[1::2]:
             self.assertFields(self.probe.wait(id), status=0, mac=mac(1, 9))
         self.probe.collect(0.1)
