@@ -372,13 +372,14 @@ static bool twin_is_calling(struct request *req)
 	return twin;
 }
 
+/* They have had their turn, and the index gives the newest first. */
 static void release_twins_locked(struct request *req)
 {
 	struct request *twin = req->twinned ? first_for(req->client, req->query.addr) : NULL;
 
 	for (; twin; twin = next_for(twin))
 		if (twin->state == REQ_FINISHED && list_empty(&twin->link))
-			list_add_tail(&twin->link, &engine.finished);
+			list_add(&twin->link, &engine.finished);
 }
 
 /* Return: whether there was a finished request */

@@ -87,8 +87,9 @@ struct ib_addr_hop {
 struct ib_addr_pace {
 	u32 due_ms;
 	u8 step;
-	u8 callers;		/* how many waiters will come back at @due_ms */
+	u8 pacers;		/* waiters that were asked to come back at @due_ms */
 	bool confirming;
+	bool repeated;
 };
 
 /* What the waiters for one hop have in common. The last one's copy counts. */
@@ -120,6 +121,7 @@ struct ib_addr_query {
 	bool waiting;
 	u8 relay:1;		/* it is to pass a wake-up on */
 	u8 last:1;		/* of the waiters for its hop */
+	u8 pacer:1;		/* it comes back for each step of the probing */
 	ktime_t since;		/* when it first had to wait, or 0 */
 	struct ib_addr_hop hop;
 	u64 rank;		/* its place among those waiters */

@@ -14,7 +14,7 @@
 #define GRACE_MS		150
 #define EARLY_PROBES_PER_SEC	500
 /* So many waiters come back for the next step, in case some are cancelled. */
-#define STEP_CALLERS		8
+#define MAX_PACERS		8
 
 /*
  * Milliseconds from each step to the next.
@@ -81,12 +81,16 @@ static bool is_doubtful(const struct ib_addr_query *query, const struct neighbou
  * waiters, so of a crowd behind one gateway only a few keep to the steps. The
  * end of a grace raises no event, though, and so concerns them all.
  *
+ * With @repeat_ms, a grace does not end, but goes back to its broadcasts, once,
+ * after that time.
+ *
  * Return: the step that the caller is to take now, or -1.
  */
-static int claim_step(struct ib_addr_query *query, struct ib_addr_attempt *attempt, bool confirming)
+static int claim_step(struct ib_addr_query *query, struct ib_addr_attempt *attempt, bool confirming,
+		      u32 repeat_ms)
 {
 	const u16 *gaps = confirming ? confirm_gaps : solicit_gaps;
-	u32 now_ms = ktime_to_ms(ib_addr_now(attempt)), wait_ms;
+	u32 now_ms = ktime_to_ms(ib_addr_now(attempt)), wait_ms = IB_ADDR_RETRY_MS;
 	struct ib_addr_pace *pace;
 	int step = -1;
 
@@ -94,18 +98,24 @@ static int claim_step(struct ib_addr_query *query, struct ib_addr_attempt *attem
 	pace = &ib_addr_wait_shared_locked(query)->pace;
 	if (pace->confirming != confirming)
 		*pace = (struct ib_addr_pace){ .confirming = confirming };
-	if (!pace->step || (s32)(now_ms - pace->due_ms) >= 0) {
+
+	if (repeat_ms && pace->step == LAST_STEP && !pace->repeated) {
+		pace->repeated = true;
+		pace->step = 1;
+		pace->due_ms = now_ms + repeat_ms;
+	} else if (!pace->step || (s32)(now_ms - pace->due_ms) >= 0) {
 		step = pace->step;
 		pace->step = min(step + 1, LAST_STEP);
 		pace->due_ms = now_ms + gaps[step];
-		pace->callers = 0;
+		pace->pacers = 0;
 	}
 
-	wait_ms = pace->due_ms - now_ms;
-	if (pace->callers < STEP_CALLERS)
-		pace->callers++;
-	else if (!confirming && !query->blocking)
-		wait_ms = IB_ADDR_RETRY_MS;
+	if (pace->pacers < MAX_PACERS) {
+		pace->pacers++;
+		query->pacer = true;
+	}
+	if (query->pacer || query->blocking || confirming)
+		wait_ms = min(wait_ms, pace->due_ms - now_ms);
 	spin_unlock_bh(&ib_addr_lock);
 
 	attempt->retry = ktime_add_ms(attempt->now, wait_ms);
@@ -131,7 +141,7 @@ static void probe(const struct neighbour *n, const struct ib_addr_attempt *attem
 static void solicit(struct ib_addr_query *query, struct neighbour *n,
 		    struct ib_addr_attempt *attempt)
 {
-	int step = claim_step(query, attempt, false);
+	int step = claim_step(query, attempt, false, 0);
 	struct in6_addr src;
 
 	if (attempt->nud_state != NUD_INCOMPLETE) {
@@ -149,25 +159,21 @@ static void solicit(struct ib_addr_query *query, struct neighbour *n,
 
 /*
  * For the locktime after an entry changes state, ARP discards a new address but
- * still notes that a reply came. Return: whether that may be all the grace got.
+ * still notes that a reply came.
+ *
+ * Return: 0 if no reply was discarded, or else in how many milliseconds one would count.
  */
-static bool was_overruled(struct neighbour *n)
+static u32 locktime_left(struct neighbour *n)
 {
-	unsigned long span = NEIGH_VAR(n->parms, LOCKTIME) + msecs_to_jiffies(GRACE_MS);
-	bool overruled;
+	unsigned long end;
+	bool discarded;
 
 	read_lock_bh(&n->lock);
-	overruled = time_after(n->confirmed, n->updated) &&
-		    time_in_range(jiffies, n->updated, n->updated + span);
+	end = n->updated + NEIGH_VAR(n->parms, LOCKTIME) + 1;
+	discarded = time_after(n->confirmed, n->updated) && time_before(n->confirmed, end);
 	read_unlock_bh(&n->lock);
-	return overruled;
-}
 
-static void restart_steps(struct ib_addr_query *query)
-{
-	spin_lock_bh(&ib_addr_lock);
-	ib_addr_wait_shared_locked(query)->pace.step = 0;
-	spin_unlock_bh(&ib_addr_lock);
+	return discarded ? jiffies_to_msecs(max_t(long, end - jiffies, 0) + 1) : 0;
 }
 
 /*
@@ -187,11 +193,7 @@ static bool confirm(struct ib_addr_query *query, struct neighbour *n,
 	if (left <= 0)
 		return false;
 
-	step = claim_step(query, attempt, true);
-	if (step == LAST_STEP && was_overruled(n)) {
-		restart_steps(query);
-		return true;
-	}
+	step = claim_step(query, attempt, true, locktime_left(n));
 	if (step == LAST_STEP) {
 		/* The kernel takes it from here, and later callers get no grace. */
 		neigh_event_send(n, NULL);
@@ -295,7 +297,7 @@ int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *a
 	if (err)
 		return err;
 	query->stale_hash = 0;
-	claim_step(query, attempt, false);
+	claim_step(query, attempt, false, 0);
 	return ib_addr_fail(attempt, ib_addr_link_fault(attempt->dev) ?: IB_ADDR_CAUSE_TABLE_FULL,
 			    -EINPROGRESS);
 }

@@ -174,6 +174,7 @@ int ib_addr_wait_join_locked(struct ib_addr_query *query, struct ib_addr_attempt
 
 	query->hop = attempt->hop;
 	query->waiting = true;
+	query->pacer = false;
 	insert(query);
 	WRITE_ONCE(nr_waiters, nr_waiters + 1);
 	return 0;

@@ -71,6 +71,18 @@ class Waits(OnLink):
         self.expect(self.start(timeout=1000), least=0.29, mac=NEW)
         self.assertLessEqual({len(station.probes[a]) for a in PEERS}, {2, 3})
 
+    def test_lost_frames_of_a_crowd_with_a_cancel_and_a_flush(self):
+        self.station(lose=2)
+        for address in PEERS[:2]:
+            first, *crowd = self.probe.submit_all([address] * 50, timeout=10000)
+            self.probe.cancel(first)
+            self.host.ip(f"neighbour del {address} dev e1")
+            self.expect(crowd, most=0.9, mac=NEW)
+
+    def test_grace_ends_for_a_whole_crowd(self):
+        self.plant()
+        self.expect(self.probe.submit_all(PEERS[:2] * 50, timeout=10000), most=0.9, mac=OLD)
+
     def test_no_probes_where_mcast_solicit_is_0(self):
         station = self.station()
         for f in FAMILIES:
