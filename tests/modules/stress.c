@@ -244,7 +244,12 @@ static void step(struct handle **slot, u32 choice, u32 dice)
 		handle = new_handle();
 		*slot = handle;
 	}
-	submit(handle, dice);
+
+	/* Some are cancelled on their way to the callback. */
+	if (submit(handle, dice) && (choice >> 4) % 8 == 0) {
+		udelay((choice >> 12) % 16 * 20);
+		cancel(handle, false);
+	}
 }
 
 static int run_requests(void *data)
