@@ -9,6 +9,8 @@
 
 #include "addr.h"
 
+#define MAX_LEAKS 4
+
 bool ib_addr_dev_has(struct net_device *dev, sa_family_t family, const struct in6_addr *ip)
 {
 	const struct in_ifaddr *ifa;
@@ -257,10 +259,13 @@ static int explain(const struct ib_addr_query *query, int oif, struct ib_addr_at
 static int use_owner(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
 {
 	struct net_device *bound = oif ? dev_get_by_index_rcu(attempt->net, oif) : NULL;
+	struct net_device *member = bound && netif_is_l3_slave(bound) ? bound : attempt->dev;
+	sa_family_t family = query->src.sa.sa_family;
 	struct net_device *owner;
 
-	owner = find_owner(attempt->net, query->src.sa.sa_family, &query->dst,
-			   bound && netif_is_l3_slave(bound) ? bound : attempt->dev);
+	/* By the default rules, a VRF also sees the local addresses outside any VRF. */
+	owner = find_owner(attempt->net, family, &query->dst, member) ?:
+		find_owner(attempt->net, family, &query->dst, NULL);
 	if (!owner)
 		return ib_addr_fail(attempt, IB_ADDR_CAUSE_NO_OWNER, -ENODEV);
 
@@ -274,11 +279,13 @@ int ib_addr_route(const struct ib_addr_query *query, int oif, struct ib_addr_att
 {
 	struct in6_addr given = ib_addr_ip(&query->src.sa);
 	int err = look_up(query, given, oif, attempt);
+	int leaks;
 
-	/* A route that leaks into a VRF is continued by that VRF's table. */
-	if (!err && attempt->via != IB_ADDR_VIA_LOCAL && netif_is_l3_master(attempt->dev)) {
+	/* A route that leaks into a VRF is continued by that VRF's table, which may lead nowhere. */
+	for (leaks = 0; !err && attempt->via != IB_ADDR_VIA_LOCAL && netif_is_l3_master(attempt->dev);
+	     leaks++) {
 		oif = attempt->dev->ifindex;
-		err = look_up(query, given, oif, attempt);
+		err = leaks < MAX_LEAKS ? look_up(query, given, oif, attempt) : -ENETUNREACH;
 	}
 	if (err)
 		return explain(query, oif, attempt, err);

@@ -38,6 +38,11 @@ class Result(NamedTuple):
     dst_dev_addr: bytes
     broadcast: bytes
 
+    def __repr__(self):
+        shown = {name: value.rstrip(b"\0").hex(":") if isinstance(value, bytes) else value
+                 for name, value in self._asdict().items()} | {"sockaddr": self.src}
+        return " ".join(f"{name}={value}" for name, value in shown.items())
+
     @property
     def seconds(self):
         return self.nanoseconds / 1e9

@@ -68,7 +68,7 @@ class Subject:
         if theirs.src_mac in map(self.mac, self.topology.vrfs) or \
                 question["op"] == CREATE_AH and theirs.mac in map(self.mac, self.topology.vrfs):
             if not own:
-                return "leaked-route" if ours.ifindex not in self.masters else None
+                return "leaked-route" if ours.status or ours.ifindex not in self.masters else None
             device = dev if dev and dev.startswith("d") else f"d{own[1]}"
             return "local-in-vrf" if ours.mac == self.mac(device) else None
         if own and dev in self.topology.vrfs and theirs.ifindex in self.masters:
@@ -110,17 +110,21 @@ class Differential(Case):
                 results = subject.ask_all()
                 for question, theirs, ours in zip(subject.questions + subject.verbs, answers, results):
                     name = "same" if theirs == ours else subject.difference(question, theirs, ours)
-                    self.assertTrue(name, "\n".join(map(str, [
-                        f"seed {subject.seed}", question, theirs, ours, *subject.topology.script])))
-                    seen[name + " success" * (not ours.status)] += 1
+                    if name:
+                        seen[name + " success" * (not ours.status)] += 1
+                    else:
+                        self.unexplained[subject] += [str(question), f"  {theirs}", f"  {ours}"]
 
     def test_random_hosts(self):
         guest.modprobe("8021q", "vrf", "macvlan", "bonding")
-        seen = collections.Counter()
+        seen, self.unexplained = collections.Counter(), collections.defaultdict(list)
         first = guest.SEED * 1000 + 100 * sorted(guest.STOCK).index(guest.KERNEL)
         for batch in range(BATCHES):
             self.compare(range(first + batch * HOSTS, first + (batch + 1) * HOSTS), seen)
         print(f"# {dict(seen)}")
+        self.assertFalse(len(self.unexplained), "\n".join(
+            line for subject, lines in self.unexplained.items()
+            for line in [f"host {subject.seed}", *lines, *subject.topology.script]))
         self.assertGreater(seen["same success"], seen.total() / 4)
         documented = Path("docs/differences.md").read_text()
         for name in {name.split()[0] for name in seen} - {"same"}:

@@ -102,6 +102,18 @@ class Routes(Case):
             self.host.ip(f"route add {f.address(1, 2)} dev red")
             self.check(f.address(1, 2), "e1", f.address(1, 1), mac(1, 2))
 
+    def test_route_leaked_into_a_vrf_that_has_none(self):
+        self.enter_vrf()
+        for f in FAMILIES:
+            self.host.ip(f"route add {f.far_net} dev red")
+            self.assertFields(self.probe.resolve(f.far), status=-errno.ENETUNREACH, refused=1)
+
+    def test_local_ipv6_outside_the_vrf_of_the_bound_device(self):
+        self.link(2)
+        self.enter_vrf()
+        self.assertFields(self.probe.resolve(V6.address(2, 1), src=V6.address(1, 1), dev="e1"),
+                          status=0, mac=mac(1, 1), ifindex=self.host.index("e1"))
+
     def test_local(self):
         for f in FAMILIES:
             self.check(f.address(1, 1), "e1", f.address(1, 1), mac(1, 1))
