@@ -6,7 +6,6 @@
 
 #include "ibaddr.h"
 
-/* What most users of rdma_cm allow */
 void args_end(char **argv)
 {
 	if (*argv)

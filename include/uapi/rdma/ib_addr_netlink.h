@@ -8,7 +8,7 @@
 #define IB_ADDR_MCGRP_FAILURES	"failures"
 
 #define IB_ADDR_LATENCY_BUCKETS		26
-#define IB_ADDR_DEFAULT_TIMEOUT_MS	2000
+#define IB_ADDR_DEFAULT_TIMEOUT_MS	2000	/* what most users of rdma_cm allow */
 #define IB_ADDR_MAX_TIMEOUT_MS		600000
 #define IB_ADDR_LS_SEQ_MARK		0x80000000
 
