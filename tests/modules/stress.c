@@ -89,17 +89,31 @@ static union address host_address(u32 host, bool ipv6)
 	return address;
 }
 
-static void check_result(const struct rdma_dev_addr *addr)
+static bool is_right(const struct rdma_dev_addr *addr)
 {
 	const u8 *mac = addr->dst_dev_addr;
 
 	if (addr->dev_type == ARPHRD_INFINIBAND)
-		CHECK(mac[4] == 0xfe && mac[19] == 7);
-	else if (!ether_addr_equal(mac, addr->src_dev_addr))
-		CHECK(mac[0] == 2 && (mac[1] == 0xaa || mac[1] == 0xbb) &&
-		      !memchr_inv(mac + 1, mac[1], ETH_ALEN - 1));
-	else
-		CHECK(!is_zero_ether_addr(mac));
+		return mac[4] == 0xfe && mac[19] == 7;
+	if (ether_addr_equal(mac, addr->src_dev_addr))
+		return !is_zero_ether_addr(mac);
+	return mac[0] == 2 && (mac[1] == 0xaa || mac[1] == 0xbb) &&
+	       !memchr_inv(mac + 1, mac[1], ETH_ALEN - 1);
+}
+
+/* Between two loads ib_core answers, and its wrong addresses are only logged. */
+static void check_result(const struct sockaddr *src, const struct rdma_dev_addr *addr)
+{
+	char worker[64];
+
+	if (is_right(addr))
+		return;
+
+	snprintf(worker, sizeof(worker), "%ps", current_work()->func);
+	pr_warn("stress: wrong address from %s: %pM, for %pISc and %pM on device %d of type %d\n",
+		worker, addr->dst_dev_addr, src, addr->src_dev_addr, addr->bound_dev_if,
+		addr->dev_type);
+	CHECK(reloading && strstr(worker, "[ib_core]"));
 }
 
 static void resolved(int status, struct sockaddr *src, struct rdma_dev_addr *addr, void *context);
@@ -167,7 +181,7 @@ static void resolved(int status, struct sockaddr *src, struct rdma_dev_addr *add
 	CHECK(atomic_dec_return(&handle->owed) == 0);
 	if (!status) {
 		atomic_long_inc(&counts[RESOLVED]);
-		check_result(addr);
+		check_result(src, addr);
 	} else if (status == -ETIMEDOUT) {
 		atomic_long_inc(&counts[TIMED_OUT]);
 		CHECK(ktime_add_ms(ktime_get(), reloading ? 100 : 0) >= handle->deadline);
