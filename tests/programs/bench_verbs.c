@@ -17,13 +17,13 @@ static pthread_barrier_t barrier;
 static struct ibv_pd *pd;
 static int calls, batch;
 
-/* A job makes its handles and keeps them. The first batch only warms up. */
+/* A job makes its handles and keeps them. A run of full batches starts with one to warm up. */
 static void *create_ahs(void *total)
 {
 	struct ibv_ah *ahs[MAX_BATCH];
 
 	pthread_barrier_wait(&barrier);
-	for (int done = -batch; done < calls; done += batch) {
+	for (int done = batch == MAX_BATCH ? -batch : 0; done < calls; done += batch) {
 		double start = now();
 
 		for (int i = 0; i < batch; i++) {
