@@ -43,13 +43,13 @@ def chart(runs):
         return 70 + 40 * math.log2(peers)
 
     def y(seconds):
-        return 100 - 55 * math.log10(seconds)
+        return 140 - 50 * math.log10(seconds)
 
     parts = ['<rect width="700" height="340" fill="white"/>',
              '<text x="70" y="20" font-weight="bold">Time to resolve cold peers at once through '
              'librdmacm (emulated CPU, log scales)</text>',
              '<text x="310" y="332" text-anchor="middle">peers</text>']
-    for seconds in 1e-3, 1e-2, 0.1, 1, 10:
+    for seconds in 1e-3, 1e-2, 0.1, 1, 10, 100:
         parts.append(f'<path d="M70 {y(seconds):.0f}H550" stroke="#ddd"/><text x="62" '
                      f'y="{y(seconds) + 4:.0f}" text-anchor="end">{figure([seconds], "s")}</text>')
     parts += [f'<text x="{x(n):.0f}" y="314" text-anchor="middle">{n}</text>'
