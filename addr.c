@@ -563,6 +563,9 @@ void ib_addr_close(struct rdma_addr_client *client)
 	client->closed = true;
 	spin_unlock_bh(&ib_addr_lock);
 
+	if (is_empty(client))
+		return;
+
 	for (bucket = requests; bucket < requests + HASH_SIZE(requests); bucket++) {
 		if (hlist_empty(bucket))
 			continue;

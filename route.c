@@ -177,8 +177,7 @@ static int look_up(const struct ib_addr_query *query, struct in6_addr src, int o
 
 	/* A route that is replaced or deleted under us is left on the blackhole device. */
 	for (tries = 0; tries < 4; tries++) {
-		if (attempt->dst)
-			dst_release(attempt->dst);
+		dst_release(attempt->dst);
 		attempt->dst = NULL;
 		attempt->src = src;
 		err = query->src.sa.sa_family == AF_INET ? route4(query, oif, attempt) :
