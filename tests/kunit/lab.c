@@ -65,8 +65,8 @@ int lab_receive(struct socket *sock, void *buffer, size_t len, long timeout)
 static struct sk_buff *rtnl_start(int type, const void *header, size_t len)
 {
 	struct sk_buff *skb = nlmsg_new(256, GFP_KERNEL | __GFP_NOFAIL);
-	int flags = NLM_F_REQUEST | NLM_F_ACK | (type == RTM_DELLINK ? 0 : NLM_F_CREATE);
-	struct nlmsghdr *nlh = nlmsg_put(skb, 0, 0, type, len, flags);
+	struct nlmsghdr *nlh = nlmsg_put(skb, 0, 0, type, len,
+					 NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK);
 
 	memcpy(nlmsg_data(nlh), header, len);
 	return skb;

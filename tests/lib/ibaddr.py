@@ -2,8 +2,6 @@
 """The base of the tests that run ibaddr, and the names in its uapi header."""
 import json
 import re
-import socket
-import struct
 import subprocess
 from pathlib import Path
 
@@ -43,11 +41,9 @@ class IbaddrCase(Case):
     def connect(self):
         """Return a socket of the test's own, and the family's number."""
         with self.host.entered():
-            sock = self.enterContext(socket.socket(socket.AF_NETLINK, socket.SOCK_RAW,
-                                                   genl.NETLINK_GENERIC))
+            sock = self.enterContext(genl.open_socket())
         sock.settimeout(10)
-        reply = genl.ask(sock, genl.GENL_ID_CTRL, 3, genl.attribute(2, b"ib_addr\0"))
-        return sock, struct.unpack("H", reply[1])[0]
+        return sock, genl.family_id(sock)
 
     def assertMembers(self, record, **expected):
         self.assertEqual({key: record.get(key) for key in expected}, expected, record)
