@@ -2,9 +2,11 @@
 
 obj-m := ib_addr.o
 
-# scripts/link-into-kernel reads this list, and puts linked.o in place of redirect.o.
-ib_addr-y := addr.o blocking.o client.o control.o core.o gid.o main.o neigh.o nl.o
-ib_addr-y += probe.o query.o redirect.o route.o runner.o stats.o wait.o
+# scripts/link-into-kernel reads this list, and puts linked.o in place of the last line.
+ib_addr-y := addr.o blocking.o budget.o client.o clock.o entry.o frame.o genl.o hop.o
+ib_addr-y += inquiry.o message.o neigh.o netns.o nl.o owner.o ports.o query.o record.o
+ib_addr-y += route.o runner.o solicit.o startup.o stats.o table.o
+ib_addr-y += redirect.o hush.o
 
 ccflags-y := -I$(src)/include -DIB_ADDR_VERSION='"$(file <$(src)/VERSION)"'
 ccflags-$(if $(IB_ADDR_UNTESTED_KERNEL),y) += -DIB_ADDR_UNTESTED_KERNEL

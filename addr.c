@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The request engine: submit, cancel, timeout order and callbacks. It knows no
- * protocol; query.c makes the attempts.
+ * The request engine: submit, cancel and callbacks. It knows no protocol and no
+ * time; query.c makes the attempts, and what a query waits for wakes it.
  *
  *   submit -> TRYING -> FINISHED -> CALLING -> freed
  *              |  ^
@@ -9,22 +9,20 @@
  *      WAITING, WOKEN
  *
  * Retries, timeouts and the hand-over run on one ordered workqueue. So do the
- * callbacks, unless parallel_callbacks gives them to runner.c.
+ * callbacks, unless parallel_callbacks gives them to runner.c. Owners take turns
+ * at both, so that a flood of one delays another by a request or so.
  */
 #include <linux/hashtable.h>
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
-#include <linux/timerqueue.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
-#include "addr.h"
 #include "burst.h"
-
-/* Attempts of each kind between two callbacks, so that neither starves the other */
-#define TRY_BATCH	8
-/* The timer fires this late, to serve many requests with one wake-up. */
-#define TIMER_SLACK	NSEC_PER_MSEC
+#include "engine.h"
+#include "fair.h"
+#include "query.h"
+#include "runner.h"
 
 static bool parallel_callbacks = IB_ADDR_CORE_IS_PARALLEL;
 module_param(parallel_callbacks, bool, 0444);
@@ -32,7 +30,7 @@ MODULE_PARM_DESC(parallel_callbacks, "Let callbacks overlap (default: as ib_core
 
 enum request_state {
 	REQ_TRYING,	/* a task makes an attempt, or hands it over */
-	REQ_WAITING,	/* in engine.timeouts */
+	REQ_WAITING,	/* on no queue, until it is woken */
 	REQ_WOKEN,	/* on engine.woken */
 	REQ_FINISHED,	/* on engine.finished, or on no list while a twin is CALLING */
 	REQ_CALLING,	/* a task runs its callback */
@@ -47,7 +45,6 @@ struct request {
 	/* The rest is under ib_addr_lock. */
 	struct hlist_node index;
 	union {
-		struct timerqueue_node timeout;
 		struct list_head link;
 		struct task_struct *task;
 	};
@@ -69,11 +66,8 @@ static struct {
 	bool working;		/* the work will look at the queues again */
 	unsigned int piled_up;
 
-	struct timerqueue_head timeouts;
-	struct hrtimer timer;
-	ktime_t armed;		/* the timer's time; 0 once it has fired */
-	struct list_head woken;
-	struct list_head finished;
+	struct ib_addr_fair_queue woken;
+	struct ib_addr_fair_queue finished;
 
 	ib_addr_heir_t heir;
 	unsigned int nr_handed_over;
@@ -138,36 +132,17 @@ static void kick_worker_locked(void)
 	}
 }
 
-/* A timer that is too early does no harm, so leaving the queue never moves it. */
-static void arm_timer_locked(ktime_t expires)
+static struct request *take_locked(struct ib_addr_fair_queue *queue)
 {
-	if (ktime_add(expires, TIMER_SLACK) < engine.armed) {
-		engine.armed = ktime_add(expires, TIMER_SLACK);
-		hrtimer_start(&engine.timer, engine.armed, HRTIMER_MODE_ABS_SOFT);
-	}
+	if (ib_addr_fair_empty(queue))
+		return NULL;
+	return container_of(ib_addr_fair_take(queue), struct request, link);
 }
 
-static enum hrtimer_restart timer_fired(struct hrtimer *timer)
+static void give_worker_locked(struct request *req, struct ib_addr_fair_queue *queue)
 {
-	spin_lock_bh(&ib_addr_lock);
-	engine.armed = 0;
-	kick_worker_locked();
-	spin_unlock_bh(&ib_addr_lock);
-	return HRTIMER_NORESTART;
-}
-
-static void dequeue_locked(struct request *req)
-{
-	if (req->state == REQ_WAITING)
-		timerqueue_del(&engine.timeouts, &req->timeout);
-	else
-		list_del(&req->link);
-}
-
-static void give_worker_locked(struct request *req, struct list_head *queue)
-{
-	engine.piled_up += !list_empty(queue);
-	list_add_tail(&req->link, queue);
+	engine.piled_up += !list_empty(&queue->turns);
+	ib_addr_fair_add(queue, req->query.lane, &req->link, false);
 	kick_worker_locked();
 }
 
@@ -181,12 +156,10 @@ static void wake_request(struct ib_addr_query *query)
 {
 	struct request *req = container_of(query, struct request, query);
 
-	if (req->state == REQ_TRYING) {
+	if (req->state == REQ_TRYING)
 		req->woken = true;
-	} else if (req->state == REQ_WAITING) {
-		dequeue_locked(req);
+	else if (req->state == REQ_WAITING)
 		queue_woken_locked(req);
-	}
 }
 
 static void finish_locked(struct request *req, int status)
@@ -194,7 +167,7 @@ static void finish_locked(struct request *req, int status)
 	req->status = status;
 	req->state = REQ_FINISHED;
 	if (parallel_callbacks) {
-		list_add_tail(&req->link, &engine.finished);
+		ib_addr_fair_add(&engine.finished, req->query.lane, &req->link, false);
 		ib_addr_runner_call_locked();
 	} else {
 		give_worker_locked(req, &engine.finished);
@@ -202,35 +175,21 @@ static void finish_locked(struct request *req, int status)
 }
 
 /* Put a request where the outcome of its attempt, and what happened meanwhile, says. */
-static void settle_locked(struct request *req, int status, const struct ib_addr_attempt *attempt)
+static void settle_locked(struct request *req, int status)
 {
 	if (status == -EINPROGRESS && (req->cancelled || req->aborted))
 		ib_addr_query_cancel_locked(&req->query);
 
-	if (req->cancelled) {
+	if (req->cancelled)
 		free_locked(req);
-	} else if (req->aborted) {
+	else if (req->aborted)
 		finish_locked(req, -ECANCELED);
-	} else if (status != -EINPROGRESS) {
+	else if (status != -EINPROGRESS)
 		finish_locked(req, status);
-	} else if (req->woken || attempt->retry <= attempt->now) {
+	else if (req->woken)
 		queue_woken_locked(req);
-	} else {
+	else
 		req->state = REQ_WAITING;
-		timerqueue_init(&req->timeout);
-		req->timeout.expires = attempt->retry;
-		timerqueue_add(&engine.timeouts, &req->timeout);
-		arm_timer_locked(attempt->retry);
-	}
-}
-
-static int try_request(struct request *req, struct ib_addr_attempt *attempt)
-{
-	int status = ib_addr_query_try(&req->query, attempt);
-
-	if (status != -EINPROGRESS && req->client->inspect)
-		req->client->inspect(req->context, attempt, status);
-	return status;
 }
 
 /**
@@ -246,7 +205,6 @@ static int try_request(struct request *req, struct ib_addr_attempt *attempt)
 int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *call,
 		   rdma_addr_callback_t callback, void *context)
 {
-	struct ib_addr_attempt attempt;
 	struct request *req, *older;
 	int status, err = 0;
 
@@ -259,7 +217,7 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 	req->callback = callback;
 	req->context = context;
 
-	status = ib_addr_query_init(&req->query, call) ?: try_request(req, &attempt);
+	status = ib_addr_query_init(&req->query, call) ?: ib_addr_query_try(&req->query);
 	if (status && status != -EINPROGRESS) {
 		kmem_cache_free(engine.cache, req);
 		return status;
@@ -280,19 +238,19 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 		req->cancelled = true;
 		err = -ESHUTDOWN;
 	}
-	settle_locked(req, status, &attempt);
+	settle_locked(req, status);
 	spin_unlock_bh(&ib_addr_lock);
 
 	return err;
 }
 
 /* The request stays TRYING, so that a cancel waits until the heir has it. */
-static int hand_over_locked(struct request *req, ktime_t now)
+static int hand_over_locked(struct request *req)
 	__must_hold(&ib_addr_lock)
 {
 	struct ib_addr_query *query = &req->query;
 	union ib_addr_sockaddr dst = { .sa.sa_family = query->src.sa.sa_family };
-	s64 left_ms = ktime_ms_delta(ib_addr_deadline(query, now), now);
+	s64 left_ms = ktime_ms_delta(query->deadline, ktime_get());
 	int err;
 
 	/* ib_core counts in jiffies, from part-way through one, and must not be early. */
@@ -308,55 +266,28 @@ static int hand_over_locked(struct request *req, ktime_t now)
 	return err;
 }
 
-/* Also tells RCU Tasks, which unloading waits for, that a busy worker is in no entry point. */
-static void relock(void)
-	__acquires(&ib_addr_lock)
-{
-	cond_resched_tasks_rcu_qs();
-	spin_lock_bh(&ib_addr_lock);
-}
-
 static void retry_locked(struct request *req)
 	__must_hold(&ib_addr_lock)
 {
-	struct ib_addr_attempt attempt;
 	int status;
 
-	dequeue_locked(req);
 	req->state = REQ_TRYING;
 	req->task = current;
 	req->woken = false;
-	ib_addr_wait_relay_locked(&req->query);
 
 	spin_unlock_bh(&ib_addr_lock);
-	status = try_request(req, &attempt);
-	relock();
+	status = ib_addr_query_try(&req->query);
+	ib_addr_relock();
 
 	if (status == -EINPROGRESS && engine.heir && !req->cancelled) {
-		status = hand_over_locked(req, attempt.now);
+		status = hand_over_locked(req);
 		if (!status) {
 			engine.nr_handed_over++;
 			free_locked(req);
 			return;
 		}
 	}
-	settle_locked(req, status, &attempt);
-}
-
-/* The first request whose time has come. The clock is read only after the timer fired. */
-static struct request *next_due_locked(void)
-{
-	struct timerqueue_node *next = timerqueue_getnext(&engine.timeouts);
-
-	if (engine.armed && !engine.heir)
-		return NULL;
-	if (next && (engine.heir || next->expires <= ktime_get()))
-		return container_of(next, struct request, timeout);
-
-	engine.armed = KTIME_MAX;
-	if (next)
-		arm_timer_locked(next->expires);
-	return NULL;
+	settle_locked(req, status);
 }
 
 /*
@@ -379,33 +310,32 @@ static void release_twins_locked(struct request *req)
 
 	for (; twin; twin = next_for(twin))
 		if (twin->state == REQ_FINISHED && list_empty(&twin->link))
-			list_add(&twin->link, &engine.finished);
+			ib_addr_fair_add(&engine.finished, twin->query.lane, &twin->link, true);
 }
 
 /* Return: whether there was a finished request */
 static bool call_back_locked(void)
 	__must_hold(&ib_addr_lock)
 {
-	struct request *req = list_first_entry_or_null(&engine.finished, struct request, link);
+	struct request *req = take_locked(&engine.finished);
 
 	if (!req)
 		return false;
 
-	list_del_init(&req->link);
 	if (twin_is_calling(req))
 		return true;
 
 	req->state = REQ_CALLING;
 	req->task = current;
 	/* This callback may sleep, and the next one is not to wait for it. */
-	if (parallel_callbacks && !list_empty(&engine.finished))
+	if (parallel_callbacks && !ib_addr_fair_empty(&engine.finished))
 		ib_addr_runner_call_locked();
 
 	spin_unlock_bh(&ib_addr_lock);
 	lock_map_acquire(&callback_map);
 	req->callback(req->status, &req->query.src.sa, req->query.addr, req->context);
 	lock_map_release(&callback_map);
-	relock();
+	ib_addr_relock();
 
 	release_twins_locked(req);
 	free_locked(req);
@@ -415,20 +345,17 @@ static bool call_back_locked(void)
 static void run_engine(struct work_struct *work)
 {
 	struct request *req;
-	bool busy;
-	int i;
+	bool called;
 
 	spin_lock_bh(&ib_addr_lock);
 	do {
-		for (i = 0; i < TRY_BATCH && !list_empty(&engine.woken); i++)
-			retry_locked(list_first_entry(&engine.woken, struct request, link));
-		for (i = 0; i < TRY_BATCH && (req = next_due_locked()); i++)
+		req = take_locked(&engine.woken);
+		if (req)
 			retry_locked(req);
+		called = !parallel_callbacks && call_back_locked();
 
-		/* Leave only if the lock was held since all the queues were seen empty. */
-		busy = (!parallel_callbacks && call_back_locked()) || i;
-	} while (busy || !list_empty(&engine.woken) ||
-		 ib_addr_await_burst_locked(&engine.piled_up));
+		/* Leave only if the lock was held since both queues were seen empty. */
+	} while (req || called || ib_addr_await_burst_locked(&engine.piled_up));
 	engine.working = false;
 	spin_unlock_bh(&ib_addr_lock);
 }
@@ -446,7 +373,8 @@ static bool is_my_callback(const struct request *req)
 /* Take a request that no task owns out of its queue, and end its query. */
 static void withdraw_locked(struct request *req)
 {
-	dequeue_locked(req);
+	if (req->state != REQ_WAITING)
+		list_del(&req->link);
 	if (req->state != REQ_FINISHED)
 		ib_addr_query_cancel_locked(&req->query);
 }
@@ -551,13 +479,11 @@ static bool is_empty(struct rdma_addr_client *client)
 	return empty;
 }
 
-/* Refuse new requests, abort the others, and wait for their callbacks. */
-void ib_addr_close(struct rdma_addr_client *client)
+/* Refuse new requests, apply @action to the others, and wait until they are gone. */
+static void drain(struct rdma_addr_client *client, bool (*action)(struct request *req))
 {
 	struct hlist_head *bucket;
 	struct request *req;
-
-	might_wait_for_callback();
 
 	spin_lock_bh(&ib_addr_lock);
 	client->closed = true;
@@ -573,12 +499,25 @@ void ib_addr_close(struct rdma_addr_client *client)
 		spin_lock_bh(&ib_addr_lock);
 		hlist_for_each_entry(req, bucket, index)
 			if (req->client == client)
-				abort_locked(req);
+				action(req);
 		spin_unlock_bh(&ib_addr_lock);
 		cond_resched();
 	}
 
 	wait_event(request_gone, is_empty(client));
+}
+
+/* Refuse new requests, abort the others, and wait for their callbacks. */
+void ib_addr_close(struct rdma_addr_client *client)
+{
+	might_wait_for_callback();
+	drain(client, abort_locked);
+}
+
+static bool hasten_locked(struct request *req)
+{
+	wake_request(&req->query);
+	return true;
 }
 
 /**
@@ -592,25 +531,21 @@ void ib_addr_close(struct rdma_addr_client *client)
 unsigned int ib_addr_hand_over(struct rdma_addr_client *client, ib_addr_heir_t heir)
 {
 	spin_lock_bh(&ib_addr_lock);
-	client->closed = true;
 	engine.heir = heir;
-	kick_worker_locked();
 	spin_unlock_bh(&ib_addr_lock);
 
-	wait_event(request_gone, is_empty(client));
+	drain(client, hasten_locked);
 	return engine.nr_handed_over;
 }
 
 int ib_addr_engine_init(void)
 {
 	INIT_WORK(&engine.work, run_engine);
-	timerqueue_init_head(&engine.timeouts);
-	ib_addr_hrtimer_setup(&engine.timer, timer_fired, HRTIMER_MODE_ABS_SOFT);
-	engine.armed = KTIME_MAX;
-	INIT_LIST_HEAD(&engine.woken);
-	INIT_LIST_HEAD(&engine.finished);
+	ib_addr_fair_init(&engine.woken);
+	ib_addr_fair_init(&engine.finished);
 
-	engine.cache = kmem_cache_create("ib_addr_request", sizeof(struct request), 0, 0, NULL);
+	engine.cache = kmem_cache_create("ib_addr_request", sizeof(struct request), 0,
+					 SLAB_ACCOUNT, NULL);
 	/* Not WQ_MEM_RECLAIM: callbacks flush ordinary workqueues. */
 	engine.wq = alloc_ordered_workqueue("ib_addr_engine", 0);
 	if (engine.cache && engine.wq &&
@@ -621,10 +556,9 @@ int ib_addr_engine_init(void)
 	return -ENOMEM;
 }
 
-/* No request is left, so nothing arms the timer again. */
+/* With no request left */
 void ib_addr_engine_exit(void)
 {
-	hrtimer_cancel(&engine.timer);
 	if (engine.wq)
 		destroy_workqueue(engine.wq);
 	ib_addr_runner_exit();

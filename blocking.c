@@ -3,10 +3,10 @@
  * Resolving in the caller's context. The workqueue has no part in it, so a hit
  * costs no context switch and a slow callback holds up nobody here.
  */
-#include <linux/hrtimer.h>
 #include <linux/sched/signal.h>
 
-#include "addr.h"
+#include "blocking.h"
+#include "query.h"
 
 struct sleeper {
 	struct ib_addr_query query;
@@ -23,7 +23,7 @@ static void wake_sleeper(struct ib_addr_query *query)
 }
 
 /* Return: false if the task is being killed, in which case the query is over. */
-static bool sleep_until(struct sleeper *sleeper, ktime_t retry)
+static bool sleep_until_woken(struct sleeper *sleeper)
 {
 	bool killed;
 
@@ -31,7 +31,7 @@ static bool sleep_until(struct sleeper *sleeper, ktime_t retry)
 	if (!sleeper->woken) {
 		set_current_state(TASK_KILLABLE);
 		spin_unlock_bh(&ib_addr_lock);
-		schedule_hrtimeout(&retry, HRTIMER_MODE_ABS);
+		schedule();
 		spin_lock_bh(&ib_addr_lock);
 	}
 	sleeper->woken = false;
@@ -39,8 +39,6 @@ static bool sleep_until(struct sleeper *sleeper, ktime_t retry)
 	killed = fatal_signal_pending(current);
 	if (killed)
 		ib_addr_query_cancel_locked(&sleeper->query);
-	else
-		ib_addr_wait_relay_locked(&sleeper->query);
 	spin_unlock_bh(&ib_addr_lock);
 
 	return !killed;
@@ -53,7 +51,6 @@ int ib_addr_resolve_blocking(const struct ib_addr_call *call, struct sockaddr *s
 		.query = { .blocking = true, .wake = wake_sleeper },
 		.task = current,
 	};
-	struct ib_addr_attempt attempt;
 	int err;
 
 	might_sleep_if(!call->route_only);
@@ -62,8 +59,8 @@ int ib_addr_resolve_blocking(const struct ib_addr_call *call, struct sockaddr *s
 	if (err)
 		return err;
 
-	while ((err = ib_addr_query_try(&sleeper.query, &attempt)) == -EINPROGRESS)
-		if (!sleep_until(&sleeper, attempt.retry))
+	while ((err = ib_addr_query_try(&sleeper.query)) == -EINPROGRESS)
+		if (!sleep_until_woken(&sleeper))
 			return -EINTR;
 
 	if (!err && src)

@@ -2,7 +2,10 @@
 /* The client API. <rdma/ib_addr_client.h> documents it. */
 #include <linux/export.h>
 
-#include "addr.h"
+#include "blocking.h"
+#include "engine.h"
+#include "ports.h"
+#include "route.h"
 
 void rdma_addr_register_client(struct rdma_addr_client *client)
 {

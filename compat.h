@@ -41,6 +41,10 @@
 #define ib_addr_ftrace_arg(fregs, n) regs_get_kernel_argument(&(fregs)->regs, n)
 #endif
 
+#if !IB_ADDR_KERNEL_FROM(6, 2)
+#define timer_delete del_timer
+#endif
+
 static inline void ib_addr_hrtimer_setup(struct hrtimer *timer,
 					 enum hrtimer_restart (*function)(struct hrtimer *),
 					 enum hrtimer_mode mode)

@@ -4,7 +4,12 @@
 #include <rdma/ib_sa.h>
 
 #include "../core_priv.h"
-#include "addr.h"
+#include "engine.h"
+#include "entry.h"
+#include "inquiry.h"
+#include "nl.h"
+#include "route.h"
+#include "startup.h"
 
 int rdma_resolve_ip(struct sockaddr *src, const struct sockaddr *dst, struct rdma_dev_addr *addr,
 		    unsigned long timeout_ms, rdma_addr_callback_t callback, bool by_gid,
@@ -103,7 +108,7 @@ int addr_init(void)
 
 void addr_cleanup(void)
 {
-	ib_addr_control_close();
+	ib_addr_inquiry_close();
 	ib_addr_close(&ib_addr_core_client);
 	ib_addr_stop();
 }

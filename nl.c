@@ -7,28 +7,17 @@
 #include <net/netlink.h>
 #include <rdma/rdma_netlink.h>
 
-#include "addr.h"
+#include "hop.h"
+#include "nl.h"
+#include "owner.h"
 #include <trace/events/ib_addr.h>
 
-#define FIRST_RESEND_MS 250
-
-/* One for all the waiters of a hop, freed with the last. Under ib_addr_lock. */
-struct ib_addr_question {
-	struct rb_node node;
-	struct ib_addr_hop hop;
-	union ib_gid gid;
-	ktime_t resend;
-	u32 backoff_ms;
-	u32 seq;
-	bool answered;
-	bool refused;
-};
-
+/* The hops that user space is asked for, by sequence number. Under ib_addr_lock. */
 static struct rb_root questions;
 static u32 first_seq;
 static u64 nr_issued;
 
-#define to_question(ptr) rb_entry_safe(ptr, struct ib_addr_question, node)
+#define to_question(ptr) rb_entry_safe(ptr, struct ib_addr_hop, by_seq)
 
 /*
  * A reply names no address, only a sequence number. ib_core counts its own up
@@ -49,58 +38,35 @@ bool notrace ib_addr_nl_issued(u32 seq)
 
 static int seq_cmp(const void *seq, const struct rb_node *node)
 {
-	u32 a = *(const u32 *)seq, b = to_question(node)->seq;
+	u32 a = *(const u32 *)seq, b = to_question(node)->probe.seq;
 
 	return (a > b) - (a < b);
 }
 
 static int question_cmp(struct rb_node *a, const struct rb_node *b)
 {
-	return seq_cmp(&to_question(a)->seq, b);
+	return seq_cmp(&to_question(a)->probe.seq, b);
 }
 
-static struct ib_addr_question *new_question_locked(const struct ib_addr_hop *hop)
+static void number_question_locked(struct ib_addr_hop *hop)
 {
-	struct ib_addr_question *question = kzalloc(sizeof(*question), GFP_ATOMIC | __GFP_NOWARN);
-
-	if (!question)
-		return NULL;
-
-	question->hop = *hop;
-	question->backoff_ms = FIRST_RESEND_MS;
 	do {
-		question->seq = (first_seq + nr_issued) | IB_ADDR_LS_SEQ_MARK;
+		hop->probe.seq = (first_seq + nr_issued) | IB_ADDR_LS_SEQ_MARK;
 		WRITE_ONCE(nr_issued, nr_issued + 1);
-	} while (rb_find_add(&question->node, &questions, question_cmp));
-	return question;
+	} while (rb_find_add(&hop->by_seq, &questions, question_cmp));
 }
 
-void ib_addr_nl_forget_locked(struct ib_addr_question *question)
+static void forget_question_locked(struct ib_addr_hop *hop)
 {
-	lockdep_assert_held(&ib_addr_lock);
-
-	rb_erase(&question->node, &questions);
-	kfree(question);
-}
-
-static int join_locked(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
-{
-	int err = ib_addr_wait_join_locked(query, attempt);
-
-	if (err || query->shared.question)
-		return err;
-
-	query->shared.question = new_question_locked(&attempt->hop);
-	if (query->shared.question)
-		return 0;
-
-	ib_addr_wait_leave_locked(query);
-	return ib_addr_fail(attempt, IB_ADDR_CAUSE_NO_MEMORY, -ENOMEM);
+	if (hop->probe.seq)
+		rb_erase(&hop->by_seq, &questions);
 }
 
 /* A question that is lost, here or in a full socket, is sent again later. */
-static void send_question(const struct ib_addr_hop *hop, bool ipv4, u32 seq)
+static int send_question(const struct ib_addr_probe *probe)
 {
+	const struct ib_addr_hop_id *hop = &probe->id;
+	bool ipv4 = ipv6_addr_v4mapped(&hop->addr);
 	struct rdma_ls_ip_resolve_header *header;
 	int len = ipv4 ? sizeof(struct in_addr) : sizeof(struct in6_addr);
 	struct nlmsghdr *nlh;
@@ -108,62 +74,80 @@ static void send_question(const struct ib_addr_hop *hop, bool ipv4, u32 seq)
 
 	skb = nlmsg_new(sizeof(*header) + nla_total_size(len), GFP_ATOMIC | __GFP_NOWARN);
 	if (!skb)
-		return;
+		return 0;
 
-	header = ibnl_put_msg(skb, &nlh, seq, sizeof(*header), RDMA_NL_LS,
+	header = ibnl_put_msg(skb, &nlh, probe->seq, sizeof(*header), RDMA_NL_LS,
 			      RDMA_NL_LS_OP_IP_RESOLVE, NLM_F_REQUEST);
 	if (!header ||
 	    nla_put(skb, RDMA_NLA_F_MANDATORY | (ipv4 ? LS_NLA_TYPE_IPV4 : LS_NLA_TYPE_IPV6), len,
 		    hop->addr.s6_addr + sizeof(hop->addr) - len)) {
 		nlmsg_free(skb);
-		return;
+		return 0;
 	}
 	header->ifindex = hop->ifindex;
 	nlmsg_end(skb, nlh);
 
 	trace_ib_addr_solicit(hop, true);
 	rdma_nl_multicast(&init_net, skb, RDMA_NL_GROUP_LS, GFP_ATOMIC);
+	return 1;
 }
 
-/* Return: 0 with attempt->lladdr, -EINPROGRESS with attempt->retry, or an error. */
+static const struct ib_addr_hop_ops question_ops = {
+	.send = send_question,
+	.forget_locked = forget_question_locked,
+};
+
+static int ask_locked(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+	__must_hold(&ib_addr_lock)
+{
+	struct ib_addr_hop *hop = ib_addr_hop_get_locked(query, attempt, &question_ops);
+	int err;
+
+	if (!hop)
+		return ib_addr_fail(attempt, IB_ADDR_CAUSE_NO_MEMORY, -ENOMEM);
+	if (hop->probe.seq && hop->probe.state == HOP_ANSWERED) {
+		memcpy(attempt->lladdr, hop->probe.lladdr, sizeof(attempt->lladdr));
+		return 0;
+	}
+
+	attempt->cause = hop->refused ? IB_ADDR_CAUSE_RESPONDER_REFUSED :
+					IB_ADDR_CAUSE_RESPONDER_SILENT;
+	if (query->hop)
+		return -EINPROGRESS;
+
+	err = ib_addr_owner_admit_locked(query, attempt);
+	if (err) {
+		ib_addr_hop_put_locked(hop);
+		return err;
+	}
+	ib_addr_hop_join_locked(hop, query);
+	if (!hop->probe.seq)
+		number_question_locked(hop);
+
+	/* The in-tree resolver asks once for each request. */
+	if (hop->probe.state != HOP_ASKING) {
+		ib_addr_hop_enter_locked(hop, HOP_ASKING, ib_addr_now(attempt));
+		ib_addr_hop_probe_locked(hop, attempt->first ? PROBE_FREE : PROBE_URGENT,
+					 attempt->now);
+	}
+	return -EINPROGRESS;
+}
+
+/* Return: 0 with attempt->lladdr, -EINPROGRESS if the query waits, or an error. */
 int ib_addr_nl_resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 {
 	bool heard = rdma_nl_chk_listeners(RDMA_NL_GROUP_LS);
-	ktime_t now = ib_addr_now(attempt);
-	struct ib_addr_question *question;
-	u32 send_seq = 0;
 	int err;
 
-	if (!heard && !query->since)
+	if (!heard && attempt->first)
 		return ib_addr_fail(attempt, IB_ADDR_CAUSE_NO_RESPONDER, -EADDRNOTAVAIL);
 
 	spin_lock_bh(&ib_addr_lock);
-	err = join_locked(query, attempt);
-	if (err)
-		goto unlock;
-
-	question = query->shared.question;
-	if (question->answered) {
-		memset(attempt->lladdr, 0, sizeof(attempt->lladdr));
-		memcpy(attempt->lladdr + IB_ADDR_GID_OFFSET, &question->gid, sizeof(question->gid));
-		goto unlock;
-	}
-
-	if (now >= question->resend) {
-		send_seq = question->seq;
-		question->resend = ktime_add_ms(now, question->backoff_ms);
-		question->backoff_ms = min_t(u32, 2 * question->backoff_ms, IB_ADDR_RETRY_MS);
-	}
-	attempt->retry = question->resend;
-	attempt->cause = !heard ? IB_ADDR_CAUSE_NO_RESPONDER :
-			 question->refused ? IB_ADDR_CAUSE_RESPONDER_REFUSED :
-					     IB_ADDR_CAUSE_RESPONDER_SILENT;
-	err = -EINPROGRESS;
-unlock:
+	err = ask_locked(query, attempt);
 	spin_unlock_bh(&ib_addr_lock);
 
-	if (send_seq)
-		send_question(&attempt->hop, query->src.sa.sa_family == AF_INET, send_seq);
+	if (err == -EINPROGRESS && !heard)
+		attempt->cause = IB_ADDR_CAUSE_NO_RESPONDER;
 	return err;
 }
 
@@ -197,8 +181,8 @@ static const struct nlattr *find_gid(const struct nlmsghdr *nlh)
 int ib_addr_nl_reply(struct sk_buff *skb, struct nlmsghdr *nlh, struct netlink_ext_ack *extack)
 {
 	bool refusal = nlh->nlmsg_flags & RDMA_NL_LS_F_ERR;
-	struct ib_addr_question *question;
 	const struct nlattr *gid;
+	struct ib_addr_hop *hop;
 
 	if (!NETLINK_CB(skb).sk || nlh->nlmsg_flags & NLM_F_REQUEST)
 		return -EPERM;
@@ -206,14 +190,13 @@ int ib_addr_nl_reply(struct sk_buff *skb, struct nlmsghdr *nlh, struct netlink_e
 	gid = refusal ? NULL : find_gid(nlh);
 
 	spin_lock_bh(&ib_addr_lock);
-	question = to_question(rb_find(&nlh->nlmsg_seq, &questions, seq_cmp));
-	if (question && !question->answered) {
+	hop = to_question(rb_find(&nlh->nlmsg_seq, &questions, seq_cmp));
+	if (hop && hop->probe.state != HOP_ANSWERED) {
 		/* ibacm refuses every question, and another responder may yet answer. */
-		question->refused |= refusal;
+		hop->refused |= refusal;
 		if (gid) {
-			nla_memcpy(&question->gid, gid, sizeof(question->gid));
-			question->answered = true;
-			ib_addr_wait_wake_locked(&question->hop);
+			nla_memcpy(hop->probe.lladdr + IB_ADDR_GID_OFFSET, gid, nla_len(gid));
+			ib_addr_hop_answer_locked(hop);
 		}
 	}
 	spin_unlock_bh(&ib_addr_lock);

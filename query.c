@@ -1,14 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A query's attempts: find the route, ask for the next hop, and end it or have it wait. */
+#include <linux/cred.h>
 #include <linux/if_arp.h>
+#include <linux/sched/mm.h>
 #include <net/dst.h>
 #include <rdma/ib_cache.h>
 
-#include "addr.h"
+#include "fair.h"
+#include "hop.h"
+#include "neigh.h"
+#include "netns.h"
+#include "nl.h"
+#include "owner.h"
+#include "ports.h"
+#include "query.h"
+#include "route.h"
+#include "stats.h"
 #include <trace/events/ib_addr.h>
-
-/* One attempt comes this long before the deadline, while a peer can still answer. */
-#define LAST_CALL_MS 200
 
 static void copy_question(struct ib_addr_query *query, const struct ib_addr_call *call)
 {
@@ -30,9 +38,11 @@ static void copy_question(struct ib_addr_query *query, const struct ib_addr_call
 	query->addr = call->addr;
 	query->timeout_ms = min_t(unsigned long, call->timeout_ms, IB_ADDR_FOREVER);
 	query->pid = task_tgid_nr(current);
+	query->uid = current->flags & PF_KTHREAD ? INVALID_UID : current_euid();
 	query->origin = call->origin;
 	query->by_gid = call->by_gid;
 	query->route_only = call->route_only;
+	query->in_cm_id = call->in_cm_id;
 }
 
 /* Put on record a call that fails before its first attempt. Return: @err */
@@ -62,46 +72,25 @@ int ib_addr_query_init(struct ib_addr_query *query, const struct ib_addr_call *c
 	return 0;
 }
 
-/* The namespace with @cookie, if it still exists. Nearly always that is @guess. */
-static struct net *find_net(u64 cookie, struct net *guess)
-{
-	struct net *net;
-
-	if (guess->net_cookie == cookie)
-		return guess;
-	for_each_net_rcu(net)
-		if (net->net_cookie == cookie)
-			return net;
-	return NULL;
-}
-
 /* The namespace that a query is counted in when its GID cannot be asked */
 static struct net *last_net(const struct ib_addr_query *query)
 {
 	if (!query->by_gid)
 		return query->addr->net;
-	return find_net(query->hop.net_cookie, &init_net) ?: &init_net;
-}
-
-/* By cookie, because a GID's device may change namespaces while its query waits */
-static void count_pending(u64 cookie, struct net *guess, int change)
-{
-	struct net *net = cookie ? find_net(cookie, guess) : NULL;
-
-	if (net)
-		this_cpu_add(ib_addr_counters(net)->pending, change);
+	return (query->owner ? ib_addr_find_net(ib_addr_owner_net_cookie(query)) : NULL) ?: &init_net;
 }
 
 static void leave_locked(struct ib_addr_query *query)
 {
-	if (ib_addr_wait_leave_locked(query) && query->hop.protocol == IB_ADDR_LS)
-		ib_addr_nl_forget_locked(query->shared.question);
+	ib_addr_hop_leave_locked(query);
+	ib_addr_owner_leave_locked(query);
 }
 
-static void leave(struct ib_addr_query *query)
+static void leave_hop(struct ib_addr_query *query)
 {
 	spin_lock_bh(&ib_addr_lock);
-	leave_locked(query);
+	ib_addr_hop_leave_locked(query);
+	ib_addr_owner_rerouted_locked(query);
 	spin_unlock_bh(&ib_addr_lock);
 }
 
@@ -137,10 +126,13 @@ static int resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 
 	if (oif < 0)
 		return oif;
+	if (attempt->first)
+		query->lane = ib_addr_lane_of(attempt->net->net_cookie, query->uid, query->origin);
 	if (query->src.sa.sa_family == AF_IB)
 		return ib_addr_gid_select(query, attempt);
 
 	attempt->hop.net_cookie = attempt->net->net_cookie;
+	attempt->routes = ib_addr_routes_generation(attempt->net);
 	err = ib_addr_route(query, oif, attempt);
 	if (err || query->route_only)
 		return err;
@@ -150,8 +142,8 @@ static int resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 		return 0;
 	}
 
-	if (query->waiting && !ib_addr_hop_equal(&query->hop, &attempt->hop))
-		leave(query);
+	if (query->hop && !ib_addr_hop_equal(&query->hop->probe.id, &attempt->hop))
+		leave_hop(query);
 	if (attempt->via == IB_ADDR_VIA_IB_ROUTER)
 		return ib_addr_nl_resolve(query, attempt);
 	return ib_addr_neigh_resolve(query, attempt);
@@ -173,64 +165,62 @@ static void write_result(struct ib_addr_query *query, const struct ib_addr_attem
 	addr->network = ib_addr_network(attempt->via, family);
 }
 
-static void end(struct ib_addr_query *query, struct ib_addr_attempt *attempt, int err)
+static void report(struct ib_addr_query *query, struct ib_addr_attempt *attempt, int err)
 {
-	if (query->waiting)
-		leave(query);
 	if (query->since)
 		attempt->waited_ns = ktime_sub(ib_addr_now(attempt), query->since);
-
-	if (!err) {
+	if (!err)
 		attempt->cause = IB_ADDR_CAUSE_NONE;
-		write_result(query, attempt);
-	}
-	if (query->by_gid) {
-		query->addr->net = &init_net;
-		query->addr->bound_dev_if = 0;
+
+	if (query->origin == IB_ADDR_ORIGIN_IBADDR) {
+		struct ib_addr_finding *finding = container_of(query->addr, typeof(*finding), addr);
+
+		ib_addr_record_attempt(&finding->record, attempt, err);
+		finding->nud_state = attempt->nud_state;
 	}
 
 	trace_ib_addr_complete(query, attempt, err);
 	ib_addr_stats_end(attempt->net, query, attempt, err);
 }
 
-/*
- * Stay in sight of the dumps, but away from the old hop: what its waiters share
- * must not outlive those that still use it.
- */
-static void wait_for_route(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+static void end(struct ib_addr_query *query, const struct ib_addr_attempt *attempt, int err)
 {
-	attempt->hop = query->hop;
-	attempt->hop.protocol = IB_ADDR_UNROUTED;
-	attempt->retry = ktime_add_ms(attempt->now, IB_ADDR_RETRY_MS / 4);
-
-	spin_lock_bh(&ib_addr_lock);
-	if (query->waiting)
+	if (query->owner) {
+		spin_lock_bh(&ib_addr_lock);
 		leave_locked(query);
-	ib_addr_wait_join_locked(query, attempt);
-	spin_unlock_bh(&ib_addr_lock);
+		spin_unlock_bh(&ib_addr_lock);
+	}
+
+	if (!err)
+		write_result(query, attempt);
+	if (query->by_gid) {
+		query->addr->net = &init_net;
+		query->addr->bound_dev_if = 0;
+	}
 }
 
 /*
  * Only the first attempt fails outright. Once a query waits, a missing route or
  * link may be a flap or a failover, so nothing but the deadline ends it.
  */
-static int wait_or_fail(struct ib_addr_query *query, struct ib_addr_attempt *attempt, int err,
-			bool first)
+static int wait_or_fail(struct ib_addr_query *query, struct ib_addr_attempt *attempt, int err)
 {
-	ktime_t now, deadline, last_call;
-
-	if (first && err != -EINPROGRESS)
+	if (attempt->first && err != -EINPROGRESS)
 		return err;
-
-	now = ib_addr_now(attempt);
-	deadline = ib_addr_deadline(query, now);
-	if (!first && now >= deadline)
+	if (!attempt->first && ib_addr_now(attempt) >= query->deadline)
 		return -ETIMEDOUT;
 
+	/* Without a route it has no hop, and its owner wakes it when the routes change. */
 	if (err != -EINPROGRESS)
-		wait_for_route(query, attempt);
-	last_call = ktime_sub_ms(deadline, LAST_CALL_MS);
-	attempt->retry = min(attempt->retry, now < last_call ? last_call : deadline);
+		leave_hop(query);
+	if (attempt->cause == IB_ADDR_CAUSE_NO_MEMORY) {
+		spin_lock_bh(&ib_addr_lock);
+		ib_addr_owner_retry_locked(query);
+		spin_unlock_bh(&ib_addr_lock);
+	}
+
+	if (attempt->hop.ifindex)
+		WRITE_ONCE(query->ifindex, attempt->hop.ifindex);
 	WRITE_ONCE(query->cause, attempt->cause);
 	WRITE_ONCE(query->via, attempt->via);
 	trace_ib_addr_wait(query, attempt, err);
@@ -240,33 +230,32 @@ static int wait_or_fail(struct ib_addr_query *query, struct ib_addr_attempt *att
 /**
  * ib_addr_query_try() - make one attempt
  * @query: a query that the caller drives
- * @attempt: takes what was found
  *
  * Return: -EINPROGRESS if the caller is to try again when ->wake is called, or
- * at attempt->retry, or else cancel. Anything else is the query's final status.
+ * else cancel. Anything else is the query's final status.
  */
-int ib_addr_query_try(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+int ib_addr_query_try(struct ib_addr_query *query)
 {
-	u64 waits_in, waited_in = query->hop.net_cookie;
-	bool first = !query->since;
+	struct ib_addr_attempt attempt = { .nud_state = -1, .first = !query->owner };
+	struct mem_cgroup *payer = NULL;
 	int err;
 
-	*attempt = (struct ib_addr_attempt){ .nud_state = -1 };
-
 	rcu_read_lock();
-	err = resolve(query, attempt);
-	if (err)
-		err = wait_or_fail(query, attempt, err, first);
 
-	waits_in = err == -EINPROGRESS ? query->hop.net_cookie : 0;
-	if (waits_in != waited_in) {
-		count_pending(waited_in, attempt->net, -1);
-		count_pending(waits_in, attempt->net, 1);
-	}
+	/* A later attempt may be a worker's, but its memory is still the owner's. */
+	if (!attempt.first)
+		payer = set_active_memcg(ib_addr_owner_memcg(query));
+	err = resolve(query, &attempt);
+	if (err)
+		err = wait_or_fail(query, &attempt, err);
+	if (err != -EINPROGRESS)
+		report(query, &attempt, err);
+	if (!attempt.first)
+		set_active_memcg(payer);
 
 	if (err != -EINPROGRESS)
-		end(query, attempt, err);
-	dst_release(attempt->dst);
+		end(query, &attempt, err);
+	dst_release(attempt.dst);
 	rcu_read_unlock();
 
 	return err;
@@ -275,15 +264,9 @@ int ib_addr_query_try(struct ib_addr_query *query, struct ib_addr_attempt *attem
 /* End a query whose latest attempt gave -EINPROGRESS. */
 void ib_addr_query_cancel_locked(struct ib_addr_query *query)
 {
-	struct net *net;
-
-	if (query->waiting)
-		leave_locked(query);
-
 	trace_ib_addr_cancel(query);
 	rcu_read_lock();
-	net = last_net(query);
-	count_pending(query->hop.net_cookie, net, -1);
-	ib_addr_stats_end(net, query, NULL, -ECANCELED);
+	ib_addr_stats_end(last_net(query), query, NULL, -ECANCELED);
 	rcu_read_unlock();
+	leave_locked(query);
 }

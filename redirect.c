@@ -14,7 +14,12 @@
 #include <linux/objtool.h>
 #include <linux/srcu.h>
 
-#include "addr.h"
+#include "engine.h"
+#include "entry.h"
+#include "hush.h"
+#include "inquiry.h"
+#include "nl.h"
+#include "startup.h"
 
 #if !defined(CONFIG_X86_64) || !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
 #error "ib_addr needs x86-64 and CONFIG_DYNAMIC_FTRACE_WITH_ARGS"
@@ -29,6 +34,9 @@ static bool leaving;
  * between two labels. That it comes from this module proves nothing: a callback
  * that tail-calls rdma_addr_cancel() returns here too.
  */
+extern const char ib_addr_resolve_from[], ib_addr_resolve_to[];
+extern const char ib_addr_cancel_from[], ib_addr_cancel_to[];
+
 #define LABEL(name) ({ asm volatile(#name ":\n\t" ANNOTATE_NOENDBR : : : "memory"); })
 
 static noinline __noclone int core_resolve(struct sockaddr *src, const struct sockaddr *dst,
@@ -191,17 +199,33 @@ static int take_over(struct redirect *redirect)
 }
 
 /*
+ * If ftrace has shut itself down, its trampoline goes on calling us. An unload
+ * cannot fail, so the only way to keep this code is not to return.
+ */
+static void let_go(struct redirect *redirect)
+{
+	int err = unregister_ftrace_function(&redirect->ops);
+
+	if (err) {
+		pr_err("cannot give back %s: %pe; the unload waits until it can\n", redirect->name,
+		       ERR_PTR(err));
+		do {
+			ib_addr_hush_end();
+			schedule_timeout_idle(HZ);
+			ib_addr_hush_begin();
+		} while (unregister_ftrace_function(&redirect->ops));
+	}
+	ftrace_free_filter(&redirect->ops);
+}
+
+/*
  * RCU Tasks waits for a task that was diverted and has yet to take the SRCU
  * lock, and SRCU for those that hold it.
  */
 static void give_back(int keep)
 {
-	while (nr_taken > keep) {
-		struct ftrace_ops *ops = &redirects[--nr_taken].ops;
-
-		unregister_ftrace_function(ops);
-		ftrace_free_filter(ops);
-	}
+	while (nr_taken > keep)
+		let_go(&redirects[--nr_taken]);
 	synchronize_rcu_tasks();
 	synchronize_srcu(&callers);
 }
@@ -212,10 +236,11 @@ static void leave(void)
 	unsigned int moved;
 
 	WRITE_ONCE(leaving, true);
+	ib_addr_hush_begin();
 
 	/* No more submitters. Events and timers still run, for those asleep in verbs. */
 	give_back(FIND_MAC);
-	ib_addr_control_close();
+	ib_addr_inquiry_close();
 
 	/* Cancel stays ours until the engine is empty, or it could miss a request. */
 	moved = ib_addr_hand_over(&ib_addr_core_client, core_resolve);
@@ -223,6 +248,7 @@ static void leave(void)
 
 	/* For a task that has dropped the SRCU lock and has yet to return */
 	synchronize_rcu_tasks();
+	ib_addr_hush_end();
 	ib_addr_stop();
 	pr_info("ib_core resolves addresses again; %u waiting requests moved to it\n", moved);
 }

@@ -7,7 +7,7 @@
 #include <net/l3mdev.h>
 #include <net/route.h>
 
-#include "addr.h"
+#include "route.h"
 
 #define MAX_LEAKS 4
 
@@ -231,7 +231,7 @@ static int explain(const struct ib_addr_query *query, int oif, struct ib_addr_at
 		   int err)
 {
 	__be32 src4 = query->src.sa.sa_family == AF_INET ? query->src.in.sin_addr.s_addr : 0;
-	int ifindex = query->since ? query->hop.ifindex : oif;
+	int ifindex = query->since ? query->ifindex : oif;
 	enum ib_addr_cause cause = IB_ADDR_CAUSE_NONE;
 
 	attempt->via = IB_ADDR_VIA_NONE;

@@ -8,8 +8,8 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
-#include "addr.h"
 #include "burst.h"
+#include "runner.h"
 
 /* As many as ib_core's own parallel workqueue would run at once */
 #define NR_RUNNERS WQ_DFL_ACTIVE

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What each network namespace remembers: its counters and its latest failures. */
-#include <linux/pid_namespace.h>
+#define pr_fmt(fmt) "ib_addr: " fmt
+
 #include <linux/xarray.h>
 #include <net/netns/generic.h>
 
-#include "addr.h"
+#include "stats.h"
 
 #define CREATE_TRACE_POINTS
 #include <trace/events/ib_addr.h>
@@ -49,60 +50,11 @@ void ib_addr_stats_sum(const struct net *net, struct ib_addr_counters *sum)
 			total[i] += data_race(part[i]);
 		}
 	}
-
-	/* A wait may end on a CPU that was read after the one where it began. */
-	if ((s64)sum->pending < 0)
-		sum->pending = 0;
-}
-
-/* Cheap enough for under ib_addr_lock; ib_addr_record_names() does the rest. */
-void ib_addr_record_query(struct ib_addr_record *record, const struct ib_addr_query *query)
-{
-	*record = (struct ib_addr_record){
-		.hop = query->hop,
-		.src = ib_addr_ip(&query->src.sa),
-		.dst = query->dst,
-		.timeout_ms = query->timeout_ms,
-		.pid = query->pid,
-		.family = query->src.sa.sa_family,
-		.origin = query->origin,
-		.cause = READ_ONCE(query->cause),
-		.via = READ_ONCE(query->via),
-	};
-}
-
-void ib_addr_record_attempt(struct ib_addr_record *record, const struct ib_addr_attempt *last,
-			    int err)
-{
-	record->hop = last->hop;
-	record->via = last->via;
-	if (last->via)
-		record->src = last->src;
-	record->cause = last->cause;
-	record->error = -err;
-	record->waited_ns = last->waited_ns;
-}
-
-void ib_addr_record_names(struct ib_addr_record *record, struct net *net)
-{
-	struct task_struct *task;
-	struct net_device *dev;
-
-	record->time_ns = ktime_get_real_ns();
-
-	rcu_read_lock();
-	task = pid_task(find_pid_ns(record->pid, &init_pid_ns), PIDTYPE_PID);
-	if (task)
-		get_task_comm(record->comm, task);
-	dev = dev_get_by_index_rcu(net, record->hop.ifindex);
-	if (dev)
-		strscpy(record->ifname, dev->name, sizeof(record->ifname));
-	rcu_read_unlock();
 }
 
 static void keep_failure(struct ledger *ledger, const struct ib_addr_record *failure)
 {
-	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
+	const gfp_t gfp = GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN;
 	struct ib_addr_record *copy = kmemdup(failure, sizeof(*failure), gfp);
 	bool own = failure->origin == IB_ADDR_ORIGIN_IBADDR;
 	xa_mark_t mark = own ? XA_MARK_1 : XA_MARK_0;
@@ -144,6 +96,16 @@ bool ib_addr_stats_next_failure(const struct net *net, unsigned long *cursor,
 	return kept;
 }
 
+/* The kernel's own line about an overflow names no remedy. */
+static void advise_on_table(bool ipv6)
+{
+	static unsigned long advised;
+
+	if (!test_and_set_bit(ipv6, &advised))
+		pr_warn("the neighbour table is too small for the peers of this host: raise net.ipv%d.neigh.default.gc_thresh3 and gc_thresh2\n",
+			ipv6 ? 6 : 4);
+}
+
 static noinline void note_failure(struct net *net, const struct ib_addr_query *query,
 				  const struct ib_addr_attempt *last, int err)
 {
@@ -156,6 +118,9 @@ static noinline void note_failure(struct net *net, const struct ib_addr_query *q
 	ib_addr_record_names(&failure, net);
 	keep_failure(ledger_of(net), &failure);
 	failure_listener(net, &failure);
+
+	if (last->cause == IB_ADDR_CAUSE_TABLE_FULL)
+		advise_on_table(last->hop.protocol == IB_ADDR_ND);
 }
 
 /* Count a query that is over, under the RCU read lock. A cancelled one has no @last attempt. */
@@ -184,8 +149,8 @@ static int __net_init open_ledger(struct net *net)
 {
 	struct ledger *ledger = ledger_of(net);
 
-	xa_init(&ledger->failures);
-	ledger->counters = alloc_percpu(struct ib_addr_counters);
+	xa_init_flags(&ledger->failures, XA_FLAGS_ACCOUNT);
+	ledger->counters = alloc_percpu_gfp(struct ib_addr_counters, GFP_KERNEL_ACCOUNT);
 	return ledger->counters ? 0 : -ENOMEM;
 }
 

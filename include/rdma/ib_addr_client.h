@@ -5,8 +5,6 @@
 
 #include <rdma/ib_addr.h>
 
-struct ib_addr_attempt;
-
 /**
  * typedef rdma_addr_callback_t - the end of a request
  * @status: 0, -ETIMEDOUT or -ECANCELED
@@ -30,7 +28,6 @@ typedef void (*rdma_addr_callback_t)(int status, struct sockaddr *src,
 struct rdma_addr_client {
 	/* private: */
 	unsigned long nr_requests;
-	void (*inspect)(void *context, const struct ib_addr_attempt *last, int status);
 	bool closed;
 };
 
@@ -87,7 +84,7 @@ void rdma_addr_unregister_client(struct rdma_addr_client *client);
  * * %-EACCES		- a prohibit route
  * * %-EADDRNOTAVAIL	- no usable IPv6 source, or no responder for an IB router
  * * %-ENODEV		- the bound device is gone, or no port fits an AF_IB address
- * * %-ENOBUFS		- it would wait, and max_pending requests already do
+ * * %-ENOBUFS		- it would wait, and max_pending of its owner's requests do
  * * %-ESHUTDOWN	- @client is being unregistered
  * * %-ENOMEM		- out of memory
  */

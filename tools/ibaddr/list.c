@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* ibaddr pending and ibaddr failures. Records are printed as they come, however many. */
+/* ibaddr pending and ibaddr failures. */
+#include <errno.h>
+#include <stdlib.h>
+
 #include "ibaddr.h"
 
 struct listing {
@@ -24,14 +27,31 @@ static int print_record(const struct nlmsghdr *nlh, void *data)
 	return MNL_CB_OK;
 }
 
+static int keep_record(const struct nlmsghdr *nlh, void *spool)
+{
+	if (!fwrite(nlh, MNL_ALIGN(nlh->nlmsg_len), 1, spool))
+		netlink_die(ENOMEM);
+	return MNL_CB_OK;
+}
+
+/* A dump under way pins the module, so all of it is read before a pager can hold us up. */
 static void list(char **argv, uint8_t cmd, struct listing *listing)
 {
 	struct netlink nl;
+	char *records;
+	FILE *spool;
+	size_t size;
 
 	args_end(argv);
+	spool = must(open_memstream(&records, &size));
 	netlink_open(&nl);
-	netlink_ask(&nl, cmd, NLM_F_DUMP, print_record, listing);
+	netlink_ask(&nl, cmd, NLM_F_DUMP, keep_record, spool);
 	mnl_socket_close(nl.socket);
+	if (fclose(spool))
+		netlink_die(errno);
+
+	mnl_cb_run(records, size, 0, 0, print_record, listing);
+	free(records);
 	if (json_output)
 		puts(listing->count ? "]" : "[]");
 }

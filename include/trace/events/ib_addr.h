@@ -118,7 +118,7 @@ DEFINE_EVENT(ib_addr_attempt, ib_addr_complete,
 );
 
 TRACE_EVENT(ib_addr_solicit,
-	TP_PROTO(const struct ib_addr_hop *hop, bool own),
+	TP_PROTO(const struct ib_addr_hop_id *hop, bool own),
 	TP_ARGS(hop, own),
 
 	TP_STRUCT__entry(

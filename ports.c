@@ -5,7 +5,8 @@
 #include <linux/rculist.h>
 #include <rdma/ib_cache.h>
 
-#include "addr.h"
+#include "ports.h"
+#include "route.h"
 
 #define PKEY_NUMBER 0x7fff
 
@@ -311,12 +312,12 @@ static struct ib_client gid_client = {
 	.no_kverbs_req = true,
 };
 
-int ib_addr_gid_init(void)
+int ib_addr_ports_init(void)
 {
 	return ib_register_client(&gid_client);
 }
 
-void ib_addr_gid_exit(void)
+void ib_addr_ports_exit(void)
 {
 	ib_unregister_client(&gid_client);
 }

@@ -6,9 +6,10 @@
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 #include <net/arp.h>
+#include <net/ip6_checksum.h>
 #include <net/ndisc.h>
 
-#include "addr.h"
+#include "frame.h"
 
 static bool is_nd(const struct neighbour *n)
 {
@@ -16,9 +17,9 @@ static bool is_nd(const struct neighbour *n)
 }
 
 /**
- * ib_addr_probe_source() - choose the source of a probe
+ * ib_addr_frame_source() - choose the source of a probe
  * @n: the neighbour to ask for
- * @attempt: the route to it
+ * @wanted: the source of the route to it
  * @src: takes the source, or :: if there is none
  *
  * The kernel's probes take their source from the packet that waits, and we have
@@ -27,10 +28,10 @@ static bool is_nd(const struct neighbour *n)
  *
  * Return: whether a ping would probe from @src while the kernel's probes do not.
  */
-bool ib_addr_probe_source(const struct neighbour *n, const struct ib_addr_attempt *attempt,
+bool ib_addr_frame_source(const struct neighbour *n, const struct in6_addr *wanted,
 			  struct in6_addr *src)
 {
-	__be32 primary, given = attempt->src.s6_addr32[3];
+	__be32 primary, given = wanted->s6_addr32[3];
 	struct net_device *dev = n->dev;
 	struct in_device *in_dev;
 	bool announce;
@@ -53,32 +54,57 @@ bool ib_addr_probe_source(const struct neighbour *n, const struct ib_addr_attemp
 }
 
 /*
- * Always to the solicited-node group, which few stations hear. A unicast would
- * pass through the entry and start the kernel's own, slow, confirmation.
+ * Straight to the device. ndisc_send_skb() would pass a unicast through the
+ * entry, which starts a check that drops the address if the peer is silent, and
+ * would take a slot of the table for each multicast group.
  */
-static void send_nd(const struct neighbour *n, const struct in6_addr *src)
+static void send_nd(const struct neighbour *n, const struct in6_addr *src, const u8 *lladdr)
 {
 	const struct in6_addr *target = (const struct in6_addr *)n->primary_key;
-	struct in6_addr group;
+	struct in6_addr dst = *target;
+	char group[MAX_ADDR_LEN];
 	struct sk_buff *skb;
+	struct ipv6hdr *ip;
+	unsigned int len;
 
 	/* From :: it would be duplicate address detection. */
 	if (ipv6_addr_any(src))
 		return;
+	if (!lladdr) {
+		addrconf_addr_solict_mult(target, &dst);
+		ndisc_mc_map(&dst, group, n->dev, true);
+	}
 
 	skb = ndisc_ns_create(n->dev, target, src, 0);
 	if (!skb)
 		return;
 
-	addrconf_addr_solict_mult(target, &group);
-	ndisc_send_skb(skb, &group, src);
+	len = skb->len;
+	icmp6_hdr(skb)->icmp6_cksum = csum_ipv6_magic(src, &dst, len, IPPROTO_ICMPV6,
+						      csum_partial(skb->data, len, 0));
+	ip = skb_push(skb, sizeof(*ip));
+	skb_reset_network_header(skb);
+	*ip = (struct ipv6hdr){
+		.version = 6,
+		.payload_len = htons(len),
+		.nexthdr = IPPROTO_ICMPV6,
+		.hop_limit = 255,
+	};
+	ip->saddr = *src;
+	ip->daddr = dst;
+
+	if (dev_hard_header(skb, n->dev, ETH_P_IPV6, (const void *)lladdr ?: group, NULL,
+			    skb->len) < 0)
+		kfree_skb(skb);
+	else
+		dev_queue_xmit(skb);
 }
 
-/* ARP asks the station at @lladdr, or everybody if it is NULL. */
-void ib_addr_probe_send(const struct neighbour *n, const struct in6_addr *src, const u8 *lladdr)
+/* Ask the station at @lladdr or, if that is NULL, whoever has the address. */
+void ib_addr_frame_send(const struct neighbour *n, const struct in6_addr *src, const u8 *lladdr)
 {
 	if (is_nd(n))
-		send_nd(n, src);
+		send_nd(n, src, lladdr);
 	else
 		arp_send(ARPOP_REQUEST, ETH_P_ARP, *(const __be32 *)n->primary_key, n->dev,
 			 src->s6_addr32[3], lladdr, n->dev->dev_addr, NULL);

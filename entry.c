@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* ib_core's resolve entry points, written on the engine. */
 #include <linux/etherdevice.h>
+#include <rdma/rdma_cm.h>
 
-#include "addr.h"
+#include "blocking.h"
+#include "engine.h"
+#include "entry.h"
 
 /* What ib_core has always given ibv_modify_qp() and ibv_create_ah() */
 #define VERBS_TIMEOUT_MS 1000
@@ -22,6 +25,7 @@ int ib_addr_core_resolve(struct sockaddr *src, const struct sockaddr *dst,
 		.timeout_ms = timeout_ms,
 		.origin = IB_ADDR_ORIGIN_CM,
 		.by_gid = by_gid,
+		.in_cm_id = context == container_of(addr, struct rdma_cm_id, route.addr.dev_addr),
 	};
 
 	return ib_addr_submit(&ib_addr_core_client, &call, callback, context);

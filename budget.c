@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A token bucket with a fair queue in front of it. Only silence costs: a probe
+ * that is answered is paid back, so live peers are found at their own pace.
+ */
+#include "budget.h"
+#include "clock.h"
+#include "fair.h"
+
+#define PROBES_PER_SEC	200
+#define PROBES_AT_ONCE	500
+#define COST		(NSEC_PER_SEC / PROBES_PER_SEC)
+/* While the bucket is empty, a few probes share each wake-up. */
+#define REFILL_MS	25
+
+/* Under ib_addr_lock */
+static ktime_t paid_off;	/* when the bucket will be full again */
+static struct ib_addr_fair_queue tickets;
+static struct ib_addr_alarm refill;
+
+static bool pay(ktime_t now)
+{
+	if (ktime_sub(paid_off, now) > (PROBES_AT_ONCE - 1) * COST)
+		return false;
+
+	paid_off = ktime_add(max(paid_off, now), COST);
+	return true;
+}
+
+static void serve_ticket(struct ib_addr_alarm *alarm, ktime_t now)
+{
+	struct ib_addr_ticket *ticket;
+
+	if (ib_addr_fair_empty(&tickets))
+		return;
+	if (!pay(now)) {
+		ib_addr_alarm_set_locked(&refill, ktime_add_ms(now, REFILL_MS));
+		return;
+	}
+
+	ticket = container_of(ib_addr_fair_take(&tickets), struct ib_addr_ticket, link);
+	ib_addr_alarm_set_locked(&refill, now);
+	ticket->granted(ticket, now);
+}
+
+/* Return: whether a probe is paid for. If not, @ticket is queued in @lane. */
+bool ib_addr_budget_take_locked(struct ib_addr_ticket *ticket, u16 lane, bool urgent, ktime_t now)
+{
+	lockdep_assert_held(&ib_addr_lock);
+
+	ib_addr_ticket_cancel_locked(ticket);
+	if (ib_addr_fair_empty(&tickets) && pay(now))
+		return true;
+
+	ib_addr_fair_add(&tickets, lane, &ticket->link, urgent);
+	ib_addr_alarm_set_locked(&refill, ktime_add_ms(now, REFILL_MS));
+	return false;
+}
+
+/* Put a queued ticket at the end of another lane. */
+void ib_addr_budget_move_locked(struct ib_addr_ticket *ticket, u16 lane)
+{
+	lockdep_assert_held(&ib_addr_lock);
+
+	ib_addr_ticket_cancel_locked(ticket);
+	ib_addr_fair_add(&tickets, lane, &ticket->link, false);
+}
+
+/* Pay for probes after the event or, with a negative number, be paid back. */
+void ib_addr_budget_charge_locked(int probes)
+{
+	lockdep_assert_held(&ib_addr_lock);
+
+	paid_off = ktime_add(paid_off, (s64)probes * COST);
+	if (probes < 0 && !ib_addr_fair_empty(&tickets))
+		ib_addr_alarm_soon_locked(&refill);
+}
+
+/* Whether probes are queueing in @lane */
+bool ib_addr_budget_is_short_locked(u16 lane)
+{
+	lockdep_assert_held(&ib_addr_lock);
+
+	return !list_empty(&tickets.lanes[lane].items);
+}
+
+void ib_addr_budget_init(void)
+{
+	ib_addr_fair_init(&tickets);
+	ib_addr_alarm_init(&refill, serve_ticket);
+}

@@ -1,0 +1,366 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The hops. A hop asks on behalf of all its waiters, by the schedule of its
+ * state, and wakes them only when it has news. So a crowd costs what its hops cost.
+ */
+#include <linux/moduleparam.h>
+#include <linux/slab.h>
+
+#include "hop.h"
+
+/* A softirq wakes this many waiters, and leaves the others to the clock. */
+#define WAKE_BATCH	32
+
+/* A silent hop is asked each second at first, and then at a fraction of its age. */
+#define BACKOFF_MIN	NSEC_PER_SEC
+#define BACKOFF_MAX	(32 * NSEC_PER_SEC)
+#define BACKOFF_SHIFT	4
+
+static bool early_retries = true;
+module_param(early_retries, bool, 0644);
+MODULE_PARM_DESC(early_retries, "Repeat an unanswered probe twice within a second (default: Y)");
+
+struct schedule {
+	struct {
+		u16 gap_ms;	/* before it; 0 ends the list */
+		u8 probe;
+	} steps[5];
+	u8 then;		/* the state that the last step leads to */
+};
+
+/*
+ * Verbs give up after a second, just before the kernel repeats its request, so
+ * an unknown neighbour is asked twice more before then. A doubted address has
+ * had its unicast on entry, and these are the broadcasts. It stays unconfirmed
+ * for as long as the kernel would by default trust a confirmed one.
+ */
+static const struct schedule schedules[] = {
+	[HOP_SOLICITING] = { { { 200, PROBE_EARLY }, { 300, PROBE_EARLY } }, HOP_BACKING_OFF },
+	[HOP_NO_ENTRY] = { { { 20, PROBE_URGENT }, { 180, PROBE_URGENT }, { 300, PROBE_URGENT },
+			     { 300, PROBE_URGENT } }, HOP_BACKING_OFF },
+	[HOP_ASKING] = { { { 250, PROBE_URGENT }, { 500, PROBE_URGENT } }, HOP_BACKING_OFF },
+	[HOP_CHECKING] = { { { 500, PROBE_URGENT }, { 500 } }, HOP_UNCONFIRMED },
+	[HOP_CONFIRMING] = { { { 30, PROBE_URGENT }, { 50, PROBE_EARLY },
+			       { IB_ADDR_GRACE_MS - 80 } }, HOP_UNCONFIRMED },
+	[HOP_UNCONFIRMED] = { { { 30000 } }, HOP_ANSWERED },
+};
+
+static struct kmem_cache *hop_cache;
+static struct rb_root hops;
+
+#define to_hop(ptr) rb_entry_safe(ptr, struct ib_addr_hop, node)
+
+/* Any order will do. The address comes first, because that is what hops mostly differ in. */
+static __always_inline int id_cmp(const void *key, const struct rb_node *node)
+{
+	const struct ib_addr_hop_id *a = key, *b = &to_hop(node)->probe.id;
+	int i;
+
+	for (i = 3; i >= 0; i--) {
+		u32 x = ntohl(a->addr.s6_addr32[i]), y = ntohl(b->addr.s6_addr32[i]);
+
+		if (x != y)
+			return x < y ? -1 : 1;
+	}
+	if (a->net_cookie != b->net_cookie)
+		return a->net_cookie < b->net_cookie ? -1 : 1;
+	return a->ifindex - b->ifindex ?: (int)a->protocol - (int)b->protocol;
+}
+
+static __always_inline bool hop_less(struct rb_node *a, const struct rb_node *b)
+{
+	return id_cmp(&to_hop(a)->probe.id, b) < 0;
+}
+
+/*
+ * Needs no lock: a new hop's entry is read again under the neighbour's lock,
+ * and an event follows a change made under the same lock.
+ */
+bool ib_addr_hops_idle(void)
+{
+	return RB_EMPTY_ROOT(&hops);
+}
+
+struct ib_addr_hop *ib_addr_hop_find_locked(const struct ib_addr_hop_id *id)
+{
+	lockdep_assert_held(&ib_addr_lock);
+
+	return to_hop(rb_find(id, &hops, id_cmp));
+}
+
+static bool has_waiters(const struct ib_addr_hop *hop)
+{
+	return !list_empty(&hop->waiters) || !list_empty(&hop->to_wake);
+}
+
+static void free_hop(struct ib_addr_hop *hop)
+{
+	if (hop->ops->forget_locked)
+		hop->ops->forget_locked(hop);
+	ib_addr_alarm_clear_locked(&hop->alarm);
+	ib_addr_ticket_cancel_locked(&hop->ticket);
+	rb_erase(&hop->node, &hops);
+	kmem_cache_free(hop_cache, hop);
+}
+
+/*
+ * The caller is done with it. Without waiters, a hop that is soliciting stays
+ * until its next step, so that a loop of resolve and cancel keeps to one schedule.
+ */
+void ib_addr_hop_put_locked(struct ib_addr_hop *hop)
+{
+	if (has_waiters(hop) || ib_addr_hop_doubts(hop->probe.state))
+		return;
+
+	if (hop->probe.state == HOP_SOLICITING)
+		ib_addr_ticket_cancel_locked(&hop->ticket);
+	else
+		free_hop(hop);
+}
+
+static void wake_batch(struct ib_addr_hop *hop)
+{
+	struct ib_addr_query *query;
+	int i;
+
+	for (i = 0; i < WAKE_BATCH && !list_empty(&hop->to_wake); i++) {
+		query = list_first_entry(&hop->to_wake, struct ib_addr_query, link);
+		list_move_tail(&query->link, &hop->waiters);
+		query->wake(query);
+	}
+	if (!list_empty(&hop->to_wake))
+		ib_addr_alarm_soon_locked(&hop->alarm);
+}
+
+static void wake_waiters(struct ib_addr_hop *hop)
+{
+	list_splice_tail_init(&hop->waiters, &hop->to_wake);
+	wake_batch(hop);
+}
+
+static void plan_step(struct ib_addr_hop *hop, ktime_t from)
+{
+	s64 gap = (s64)schedules[hop->probe.state].steps[hop->step].gap_ms * NSEC_PER_MSEC;
+
+	if (hop->probe.state == HOP_BACKING_OFF)
+		gap = clamp_t(s64, ktime_sub(from, hop->entered) >> BACKOFF_SHIFT, BACKOFF_MIN,
+			      BACKOFF_MAX);
+	hop->due = gap ? ktime_add(from, gap) : 0;
+	if (gap)
+		ib_addr_alarm_set_locked(&hop->alarm, hop->due);
+}
+
+static void set_state(struct ib_addr_hop *hop, enum ib_addr_hop_state state, ktime_t when)
+{
+	hop->probe.state = state;
+	hop->entered = when;
+	hop->step = 0;
+	plan_step(hop, when);
+}
+
+/* Start the schedule of @state at @when, which may be still to come. */
+void ib_addr_hop_enter_locked(struct ib_addr_hop *hop, enum ib_addr_hop_state state, ktime_t when)
+{
+	lockdep_assert_held(&ib_addr_lock);
+
+	ib_addr_ticket_cancel_locked(&hop->ticket);
+	set_state(hop, state, when);
+}
+
+/* There is no more to ask. Takes bounded time however many wait, and may free the hop. */
+void ib_addr_hop_answer_locked(struct ib_addr_hop *hop)
+{
+	if (hop->paid)
+		ib_addr_budget_charge_locked(-1);
+	hop->paid = false;
+
+	ib_addr_hop_enter_locked(hop, HOP_ANSWERED, 0);
+	wake_waiters(hop);
+	ib_addr_hop_put_locked(hop);
+}
+
+/* Every probe leaves from here, once the budget allows. The hop may be gone on return. */
+static void send_probe(struct ib_addr_hop *hop, ktime_t now)
+	__must_hold(&ib_addr_lock)
+{
+	const struct ib_addr_hop_ops *ops = hop->ops;
+	struct ib_addr_probe probe = hop->probe;
+	int frames;
+
+	hop->probed = now;
+	hop->paid |= probe.kind != PROBE_FREE;
+	if (!hop->due)
+		plan_step(hop, now);
+
+	spin_unlock_bh(&ib_addr_lock);
+	rcu_read_lock();
+	frames = ops->send(&probe);
+	rcu_read_unlock();
+	spin_lock_bh(&ib_addr_lock);
+
+	if (frames > 1)
+		ib_addr_budget_charge_locked(frames - 1);
+	if (frames >= 0 && !probe.no_room && probe.state != HOP_NO_ENTRY)
+		return;
+
+	hop = ib_addr_hop_find_locked(&probe.id);
+	if (!hop)
+		return;
+	hop->probe.no_room = frames < 0;
+
+	/* Its early retries must not come before the first probes of others. */
+	if (frames >= 0 && hop->probe.state == HOP_NO_ENTRY)
+		ib_addr_hop_enter_locked(hop, ib_addr_budget_is_short_locked(hop->lane) ?
+					      HOP_BACKING_OFF : HOP_SOLICITING, now);
+}
+
+static void probe_granted(struct ib_addr_ticket *ticket, ktime_t now)
+	__must_hold(&ib_addr_lock)
+{
+	send_probe(container_of(ticket, struct ib_addr_hop, ticket), now);
+}
+
+/* Send a probe now, or when the budget allows. The hop may be gone on return. */
+void ib_addr_hop_probe_locked(struct ib_addr_hop *hop, enum ib_addr_probe_kind kind, ktime_t now)
+	__must_hold(&ib_addr_lock)
+{
+	bool urgent = kind != PROBE_LATE || hop->probe.no_room;
+
+	if (kind == PROBE_NONE || (kind == PROBE_EARLY && !READ_ONCE(early_retries)))
+		return;
+	/* One that is queued already keeps its place. */
+	if (kind == PROBE_LATE && ib_addr_ticket_queued(&hop->ticket))
+		return;
+
+	hop->probe.kind = kind;
+	if (kind == PROBE_FREE || ib_addr_budget_take_locked(&hop->ticket, hop->lane, urgent, now))
+		send_probe(hop, now);
+}
+
+static void take_step(struct ib_addr_hop *hop, ktime_t now)
+	__must_hold(&ib_addr_lock)
+{
+	const struct schedule *schedule = &schedules[hop->probe.state];
+	enum ib_addr_probe_kind kind = schedule->steps[hop->step].probe;
+
+	if (hop->probe.state == HOP_BACKING_OFF) {
+		/* No timer runs until the probe is out, so a long queue costs no time. */
+		hop->due = 0;
+		kind = PROBE_LATE;
+	} else if (schedule->steps[++hop->step].gap_ms) {
+		plan_step(hop, now);
+	} else if (schedule->then == HOP_ANSWERED) {
+		hop->paid = false;
+		ib_addr_hop_answer_locked(hop);
+		return;
+	} else {
+		set_state(hop, schedule->then, now);
+		if (schedule->then == HOP_UNCONFIRMED)
+			wake_waiters(hop);
+	}
+	ib_addr_hop_probe_locked(hop, kind, now);
+}
+
+static void hop_alarm(struct ib_addr_alarm *alarm, ktime_t now)
+	__must_hold(&ib_addr_lock)
+{
+	struct ib_addr_hop *hop = container_of(alarm, struct ib_addr_hop, alarm);
+
+	wake_batch(hop);
+	if (!hop->due)
+		return;
+
+	if (now < hop->due)
+		ib_addr_alarm_set_locked(alarm, hop->due);
+	else if (has_waiters(hop) || ib_addr_hop_doubts(hop->probe.state))
+		take_step(hop, now);
+	else
+		free_hop(hop);
+}
+
+/**
+ * ib_addr_hop_get_locked() - find or make the hop that an attempt leads to
+ * @query: the query, which waits for this hop or for none
+ * @attempt: its route
+ * @ops: how to ask
+ *
+ * A new hop is HOP_ANSWERED. Before it drops the lock, the caller joins it, has
+ * it enter another state, or puts it.
+ *
+ * Return: the hop, or NULL for lack of memory.
+ */
+struct ib_addr_hop *ib_addr_hop_get_locked(const struct ib_addr_query *query,
+					   const struct ib_addr_attempt *attempt,
+					   const struct ib_addr_hop_ops *ops)
+{
+	struct ib_addr_hop *hop = query->hop ?: ib_addr_hop_find_locked(&attempt->hop);
+
+	if (hop)
+		return hop;
+
+	hop = kmem_cache_zalloc(hop_cache, GFP_ATOMIC | __GFP_NOWARN);
+	if (!hop)
+		return NULL;
+
+	hop->probe.id = attempt->hop;
+	hop->ops = ops;
+	hop->lane = query->lane;
+	INIT_LIST_HEAD(&hop->waiters);
+	INIT_LIST_HEAD(&hop->to_wake);
+	INIT_LIST_HEAD(&hop->ticket.link);
+	hop->ticket.granted = probe_granted;
+	ib_addr_alarm_init(&hop->alarm, hop_alarm);
+	rb_add(&hop->node, &hops, hop_less);
+	return hop;
+}
+
+void ib_addr_hop_join_locked(struct ib_addr_hop *hop, struct ib_addr_query *query)
+{
+	lockdep_assert_held(&ib_addr_lock);
+
+	/* Blocking callers lead: they are few, and no thread of ours has to run for them. */
+	query->hop = hop;
+	list_add(&query->link, query->blocking ? &hop->waiters : hop->waiters.prev);
+
+	/* A flood that happens to include this hop must not hold it back for another owner. */
+	if (hop->lane != query->lane && !ib_addr_budget_is_short_locked(query->lane)) {
+		hop->lane = query->lane;
+		if (ib_addr_ticket_queued(&hop->ticket))
+			ib_addr_budget_move_locked(&hop->ticket, hop->lane);
+	}
+}
+
+/* Does nothing if the query has no hop. */
+void ib_addr_hop_leave_locked(struct ib_addr_query *query)
+{
+	struct ib_addr_hop *hop = query->hop;
+
+	lockdep_assert_held(&ib_addr_lock);
+
+	if (!hop)
+		return;
+
+	list_del(&query->link);
+	query->hop = NULL;
+	query->had_address = false;
+	ib_addr_hop_put_locked(hop);
+}
+
+int ib_addr_hops_init(void)
+{
+	ib_addr_budget_init();
+	hop_cache = KMEM_CACHE(ib_addr_hop, SLAB_ACCOUNT);
+	return hop_cache ? 0 : -ENOMEM;
+}
+
+/* With no waiter left, and the clock stopped */
+void ib_addr_hops_exit(void)
+{
+	while (!ib_addr_hops_idle()) {
+		spin_lock_bh(&ib_addr_lock);
+		free_hop(to_hop(hops.rb_node));
+		spin_unlock_bh(&ib_addr_lock);
+		cond_resched();
+	}
+	kmem_cache_destroy(hop_cache);
+}

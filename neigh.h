@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* From next hop to link-layer address, by the kernel's neighbour tables. */
+#ifndef _IB_ADDR_NEIGH_H
+#define _IB_ADDR_NEIGH_H
+
+#include "addr.h"
+
+int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt);
+
+#endif /* _IB_ADDR_NEIGH_H */

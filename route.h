@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Routes and local addresses. All but ib_addr_translate() need the RCU read lock. */
+#ifndef _IB_ADDR_ROUTE_H
+#define _IB_ADDR_ROUTE_H
+
+#include "addr.h"
+
+/* The cause of a wait for the neighbour that a route leads to */
+static inline enum ib_addr_cause ib_addr_silence(enum ib_addr_via via)
+{
+	return via == IB_ADDR_VIA_GATEWAY ? IB_ADDR_CAUSE_GATEWAY_SILENT :
+					    IB_ADDR_CAUSE_NEIGHBOUR_SILENT;
+}
+
+int ib_addr_route(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt);
+enum ib_addr_cause ib_addr_link_fault(const struct net_device *dev);
+bool ib_addr_dev_has(struct net_device *dev, sa_family_t family, const struct in6_addr *ip);
+void ib_addr_set_device(struct rdma_dev_addr *addr, const struct net_device *dev);
+int ib_addr_translate(const struct sockaddr *local, struct rdma_dev_addr *addr);
+
+#endif /* _IB_ADDR_ROUTE_H */

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What a probe is for a neighbour, and what a change of its entry means for the hop. */
+#include <net/netevent.h>
+
+#include "frame.h"
+#include "netns.h"
+#include "solicit.h"
+#include "stats.h"
+#include "table.h"
+#include <trace/events/ib_addr.h>
+
+static void read_id(const struct neighbour *n, struct ib_addr_hop_id *id)
+{
+	id->net_cookie = dev_net(n->dev)->net_cookie;
+	id->ifindex = n->dev->ifindex;
+	if (n->tbl->family == AF_INET6) {
+		id->protocol = IB_ADDR_ND;
+		id->addr = *(const struct in6_addr *)n->primary_key;
+	} else {
+		id->protocol = IB_ADDR_ARP;
+		ipv6_addr_set_v4mapped(*(const __be32 *)n->primary_key, &id->addr);
+	}
+}
+
+/* Tell the entry's hop, if it has one, how the entry stands. */
+void ib_addr_solicit_news(struct neighbour *n)
+{
+	u8 lladdr[MAX_ADDR_LEN], state;
+	struct ib_addr_hop_id id;
+	struct ib_addr_hop *hop;
+	bool doubted;
+
+	read_id(n, &id);
+
+	/* A flushed entry calls itself NOARP. */
+	read_lock_bh(&n->lock);
+	state = n->dead ? NUD_NONE : n->nud_state;
+	memcpy(lladdr, n->ha, sizeof(lladdr));
+	read_unlock_bh(&n->lock);
+
+	if (state & NUD_VALID)
+		ib_addr_table_saw_answer();
+
+	spin_lock_bh(&ib_addr_lock);
+	hop = ib_addr_hop_find_locked(&id);
+	doubted = hop && ib_addr_hop_doubts(hop->probe.state);
+
+	/* Silence is no news. But a doubted entry that is gone has nothing left to confirm. */
+	if (!hop || !(doubted || state & NUD_VALID) ||
+	    (doubted && state == NUD_STALE && !memcmp(lladdr, hop->probe.lladdr, sizeof(lladdr))))
+		goto unlock;
+
+	/* The entry may be gone again before a waiter gets to read it. */
+	if (state & NUD_VALID)
+		memcpy(hop->probe.lladdr, lladdr, sizeof(lladdr));
+	if (doubted && state == NUD_REACHABLE)
+		ib_addr_table_borrow_locked(&id, n, hop->stale_since);
+	ib_addr_hop_answer_locked(hop);
+unlock:
+	spin_unlock_bh(&ib_addr_lock);
+}
+
+static int neigh_event(struct notifier_block *block, unsigned long event, void *data)
+{
+	struct neighbour *n = data;
+
+	if (event == NETEVENT_NEIGH_UPDATE) {
+		if (!ib_addr_hops_idle())
+			ib_addr_solicit_news(n);
+		ib_addr_table_give_way(n->tbl);
+	}
+	return NOTIFY_DONE;
+}
+
+/*
+ * Only the kernel can ask a daemon. And IPv6 shuns a router while its entry is
+ * FAILED, so that has to be the outcome of asking it.
+ */
+static bool needs_the_kernel(const struct neighbour *n, const struct ib_addr_probe *probe)
+{
+	return probe->state != HOP_SOLICITING &&
+	       (NEIGH_VAR(n->parms, APP_PROBES) > 0 ||
+		(probe->gateway && probe->id.protocol == IB_ADDR_ND && ib_addr_may_probe(n)));
+}
+
+static int ask(struct neighbour *n, const struct ib_addr_probe *probe)
+{
+	bool doubted = ib_addr_hop_doubts(probe->state);
+	u8 state = READ_ONCE(n->nud_state);
+	struct in6_addr src;
+	bool own_source;
+
+	/* Some changes raise no event, such as the kernel's starting its own check. */
+	if (doubted ? state != NUD_STALE : state & NUD_VALID) {
+		ib_addr_solicit_news(n);
+		return 0;
+	}
+
+	if (!doubted && state != NUD_INCOMPLETE) {
+		if (needs_the_kernel(n, probe) && !ib_addr_table_is_crowded(n->tbl)) {
+			trace_ib_addr_solicit(&probe->id, false);
+			neigh_event_send(n, NULL);
+			return NEIGH_VAR(n->parms, MCAST_PROBES);
+		}
+		ib_addr_table_listen(n);
+	}
+	if (!ib_addr_may_probe(n))
+		return 0;
+
+	/* The kernel is asking once a second itself. */
+	own_source = ib_addr_frame_source(n, &probe->src, &src);
+	if (state == NUD_INCOMPLETE && probe->kind == PROBE_LATE && !own_source)
+		return 0;
+
+	trace_ib_addr_solicit(&probe->id, true);
+	this_cpu_inc(ib_addr_counters(dev_net(n->dev))->probes);
+	ib_addr_frame_send(n, &src, probe->kind == PROBE_FREE ? probe->lladdr : NULL);
+	return 1;
+}
+
+static int send_probe(const struct ib_addr_probe *probe)
+{
+	struct net_device *dev = ib_addr_find_dev(&probe->id);
+	struct neighbour *n;
+	int frames;
+
+	if (!dev || !netif_running(dev))
+		return 0;
+
+	n = ib_addr_table_find(&probe->id, dev);
+	if (!n && !ib_addr_hop_doubts(probe->state))
+		n = ib_addr_table_add(&probe->id, dev,
+				      probe->no_room || probe->state == HOP_NO_ENTRY);
+	if (IS_ERR_OR_NULL(n))
+		return n ? -ENOBUFS : 0;
+
+	frames = ask(n, probe);
+	neigh_release(n);
+	return frames;
+}
+
+const struct ib_addr_hop_ops ib_addr_solicit_ops = {
+	.send = send_probe,
+};
+
+static struct notifier_block neigh_notifier = {
+	.notifier_call = neigh_event,
+};
+
+int ib_addr_solicit_init(void)
+{
+	return register_netevent_notifier(&neigh_notifier);
+}
+
+void ib_addr_solicit_exit(void)
+{
+	unregister_netevent_notifier(&neigh_notifier);
+}

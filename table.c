@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A table that is full evicts FAILED entries, and others that have no timer and
+ * have not changed for five seconds. The in-tree resolver leaves dead and STALE
+ * peers in that state, so our retries and confirmations must too.
+ */
+#include <net/arp.h>
+#include <net/ndisc.h>
+
+#include "clock.h"
+#include "netns.h"
+#include "table.h"
+
+#define EVICTABLE_AGE	(5 * HZ + 1)
+/* Each try at a full table scans it, and logs a line. */
+#define FULL_PAUSE	(HZ / 10)
+
+/* An entry that was STALE, and is REACHABLE because we asked */
+struct loan {
+	struct list_head link;
+	struct ib_addr_hop_id id;
+	unsigned long stale_since;
+	unsigned long reachable_since;
+};
+
+static struct share {
+	struct neigh_table *table;
+	unsigned long was_full;		/* in jiffies */
+
+	/* Under ib_addr_lock */
+	struct list_head loans;		/* oldest first */
+	unsigned int nr_loans;
+	struct ib_addr_alarm alarm;
+} shares[2];
+
+/* When some neighbour last answered, in jiffies */
+static unsigned long last_answer;
+
+static struct share *share_of(const struct ib_addr_hop_id *id)
+{
+	return &shares[id->protocol == IB_ADDR_ND];
+}
+
+static const void *key_of(const struct ib_addr_hop_id *id)
+{
+	return id->protocol == IB_ADDR_ND ? (const void *)&id->addr : &id->addr.s6_addr32[3];
+}
+
+static bool within(const unsigned long *stamp, unsigned long span)
+{
+	return jiffies - READ_ONCE(*stamp) < span;
+}
+
+/* Whether the kernel has begun to evict */
+bool ib_addr_table_is_crowded(const struct neigh_table *table)
+{
+	return atomic_read(&table->gc_entries) >= READ_ONCE(table->gc_thresh2);
+}
+
+/* Return: the entry with a reference, or NULL */
+struct neighbour *ib_addr_table_find(const struct ib_addr_hop_id *id, struct net_device *dev)
+{
+	return neigh_lookup(share_of(id)->table, key_of(id), dev);
+}
+
+void ib_addr_table_saw_answer(void)
+{
+	WRITE_ONCE(last_answer, jiffies);
+}
+
+/**
+ * ib_addr_table_add() - make an entry for the answer to a probe of ours
+ * @id: the hop
+ * @dev: its device
+ * @first: whether the peer has never been asked
+ *
+ * A new entry in a crowded table may evict somebody's STALE one. That is worth
+ * it for a first question, and when the in-tree resolver would do the same,
+ * which is after any neighbour has answered.
+ *
+ * Return: the entry with a reference, NULL to give way, or an error if there is no room.
+ */
+struct neighbour *ib_addr_table_add(const struct ib_addr_hop_id *id, struct net_device *dev,
+				    bool first)
+{
+	struct share *share = share_of(id);
+	struct neigh_table *table = share->table;
+	struct neighbour *n;
+
+	if (!first && ib_addr_table_is_crowded(table) && !within(&last_answer, 2 * HZ))
+		return NULL;
+	if (within(&share->was_full, FULL_PAUSE) &&
+	    atomic_read(&table->gc_entries) >= READ_ONCE(table->gc_thresh3))
+		return ERR_PTR(-ENOBUFS);
+
+	n = neigh_create(table, key_of(id), dev);
+	if (IS_ERR(n))
+		WRITE_ONCE(share->was_full, jiffies);
+	ib_addr_table_give_way(table);
+	return n;
+}
+
+/*
+ * Have an entry that nobody is resolving take an answer, and yet be as easy to
+ * evict as a FAILED one. ARP updates a FAILED entry, but ND does not.
+ */
+void ib_addr_table_listen(struct neighbour *n)
+{
+	write_lock_bh(&n->lock);
+	if (n->nud_state == NUD_FAILED && n->tbl->family == AF_INET6)
+		WRITE_ONCE(n->nud_state, NUD_NONE);
+	if (n->nud_state == NUD_NONE) {
+		n->updated = jiffies - EVICTABLE_AGE;
+		WRITE_ONCE(n->used, jiffies - NEIGH_VAR(n->parms, GC_STALETIME));
+	}
+	write_unlock_bh(&n->lock);
+}
+
+static struct loan *take_oldest(struct share *share)
+{
+	struct loan *loan = list_first_entry_or_null(&share->loans, struct loan, link);
+
+	if (loan) {
+		list_del(&loan->link);
+		WRITE_ONCE(share->nr_loans, share->nr_loans - 1);
+	}
+	return loan;
+}
+
+/* Note that our probe has made @n REACHABLE, and so has taken its slot from the host. */
+void ib_addr_table_borrow_locked(const struct ib_addr_hop_id *id, const struct neighbour *n,
+				 unsigned long stale_since)
+{
+	struct share *share = share_of(id);
+	struct loan *loan;
+
+	lockdep_assert_held(&ib_addr_lock);
+
+	/* No more than these can be current, since a crowded table gets no confirmations. */
+	if (share->nr_loans > READ_ONCE(share->table->gc_thresh2))
+		loan = take_oldest(share);
+	else
+		loan = kmalloc(sizeof(*loan), GFP_ATOMIC | __GFP_NOWARN);
+	if (!loan)
+		return;
+
+	loan->id = *id;
+	loan->stale_since = stale_since;
+	loan->reachable_since = data_race(n->updated);
+	list_add_tail(&loan->link, &share->loans);
+	WRITE_ONCE(share->nr_loans, share->nr_loans + 1);
+}
+
+/*
+ * Make it STALE again, unless it has changed since. neigh_update() could not
+ * test that first, and would leave it too young to evict.
+ */
+static void undo_confirmation(struct neighbour *n, const struct loan *loan)
+{
+	bool undo;
+
+	write_lock_bh(&n->lock);
+	undo = n->nud_state == NUD_REACHABLE && n->updated == loan->reachable_since &&
+	       timer_delete(&n->timer);
+	if (undo) {
+		WRITE_ONCE(n->nud_state, NUD_STALE);
+		WRITE_ONCE(n->output, n->ops->output);
+		n->updated = loan->stale_since;
+	}
+	write_unlock_bh(&n->lock);
+
+	/* The timer had a reference. */
+	if (undo)
+		neigh_release(n);
+}
+
+static void repay_loan(struct ib_addr_alarm *alarm, ktime_t now)
+	__must_hold(&ib_addr_lock)
+{
+	struct share *share = container_of(alarm, struct share, alarm);
+	struct loan *loan = take_oldest(share);
+	struct net_device *dev;
+	struct neighbour *n;
+
+	if (!loan)
+		return;
+	ib_addr_alarm_set_locked(alarm, now);
+
+	spin_unlock_bh(&ib_addr_lock);
+	rcu_read_lock();
+	dev = ib_addr_find_dev(&loan->id);
+	n = dev ? ib_addr_table_find(&loan->id, dev) : NULL;
+	if (n) {
+		undo_confirmation(n, loan);
+		neigh_release(n);
+		WRITE_ONCE(share->was_full, jiffies - FULL_PAUSE);
+	}
+	rcu_read_unlock();
+	kfree(loan);
+	spin_lock_bh(&ib_addr_lock);
+}
+
+/* If the table has become crowded, give back the slots that our confirmations took. */
+void ib_addr_table_give_way(const struct neigh_table *table)
+{
+	struct share *share = &shares[table->family == AF_INET6];
+
+	if (!READ_ONCE(share->nr_loans) || !ib_addr_table_is_crowded(table))
+		return;
+
+	spin_lock_bh(&ib_addr_lock);
+	ib_addr_alarm_soon_locked(&share->alarm);
+	spin_unlock_bh(&ib_addr_lock);
+}
+
+void ib_addr_table_init(void)
+{
+	struct share *share;
+
+	shares[0].table = &arp_tbl;
+#if IS_ENABLED(CONFIG_IPV6)
+	shares[1].table = &nd_tbl;
+#endif
+	for (share = shares; share < shares + ARRAY_SIZE(shares); share++) {
+		INIT_LIST_HEAD(&share->loans);
+		ib_addr_alarm_init(&share->alarm, repay_loan);
+	}
+}
+
+/* With the clock stopped. The entries go STALE in their own time. */
+void ib_addr_table_exit(void)
+{
+	struct share *share;
+
+	for (share = shares; share < shares + ARRAY_SIZE(shares); share++)
+		while (share->nr_loans)
+			kfree(take_oldest(share));
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Our use of the kernel's neighbour tables, which the whole host shares. */
+#ifndef _IB_ADDR_TABLE_H
+#define _IB_ADDR_TABLE_H
+
+#include <net/neighbour.h>
+
+#include "addr.h"
+
+void ib_addr_table_init(void);
+void ib_addr_table_exit(void);
+bool ib_addr_table_is_crowded(const struct neigh_table *table);
+struct neighbour *ib_addr_table_find(const struct ib_addr_hop_id *id, struct net_device *dev);
+struct neighbour *ib_addr_table_add(const struct ib_addr_hop_id *id, struct net_device *dev,
+				    bool first);
+void ib_addr_table_listen(struct neighbour *n);
+void ib_addr_table_borrow_locked(const struct ib_addr_hop_id *id, const struct neighbour *n,
+				 unsigned long stale_since);
+void ib_addr_table_give_way(const struct neigh_table *table);
+void ib_addr_table_saw_answer(void);
+
+#endif /* _IB_ADDR_TABLE_H */
