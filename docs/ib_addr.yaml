@@ -46,7 +46,7 @@ definitions:
       - {name: none, doc: It succeeded or was cut short by unloading.}
       - {name: invalid, doc: The arguments do not make a question.}
       - {name: no-memory, doc: An allocation failed.}
-      - {name: over-limit, doc: As many as max_pending were waiting already.}
+      - {name: over-limit, doc: max_pending of its owner's were waiting already.}
       - {name: no-route, doc: No route leads to the destination.}
       - {name: route-rejects, doc: A route or a rule forbids it.}
       - {name: no-source, doc: The source is not this host's or none suits.}

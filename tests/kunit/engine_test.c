@@ -284,7 +284,7 @@ static void cancel_of_handle_reused_during_callback(struct kunit *test)
 	expect_calls(test, new, 0);
 }
 
-/* Most of them are woken by relay, and the cancels take away those who were to relay. */
+/* They are woken in batches, and the cancels come in between. */
 static void cancel_does_not_swallow_a_wake_up(struct kunit *test)
 {
 	struct lab_request *reqs[80], *blocker;
@@ -296,8 +296,6 @@ static void cancel_does_not_swallow_a_wake_up(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(reqs); i++)
 		KUNIT_ASSERT_EQ(test, lab_submit(reqs[i], LAB_LONG_MS), 0);
 
-	/* The timers of all but the first few are next due two seconds after the submit. */
-	msleep(1100);
 	blocker = start_lingering(test, lab_linger);
 	lab_set_neighbour(SILENT, lab_mac, NUD_REACHABLE);
 	for (i = 0; i < ARRAY_SIZE(reqs); i++)

@@ -169,10 +169,20 @@ static netdev_tx_t transmit(struct sk_buff *skb, struct net_device *dev)
 	return NETDEV_TX_OK;
 }
 
+static bool in_engine(void)
+{
+	char work[32];
+
+	if (!current_work())
+		return false;
+	snprintf(work, sizeof(work), "%ps", current_work()->func);
+	return !strcmp(work, "run_engine [ib_addr]");
+}
+
 /* An attempt gets here under the RCU read lock alone, so the spin can be preempted. */
 static int construct_neighbour(struct net_device *dev, struct neighbour *n)
 {
-	if (READ_ONCE(hold) && n->tbl == &arp_tbl && current_work()) {
+	if (READ_ONCE(hold) && n->tbl == &arp_tbl && in_engine()) {
 		WRITE_ONCE(holding, true);
 		while (READ_ONCE(hold))
 			cpu_relax();
@@ -181,14 +191,18 @@ static int construct_neighbour(struct net_device *dev, struct neighbour *n)
 	return 0;
 }
 
+/* New routes bring on an attempt, and on a point-to-point link that makes an entry. */
 void lab_hold_worker(struct kunit *test)
 {
 	unsigned long deadline = jiffies + LAB_PATIENCE;
 
 	WRITE_ONCE(hold, true);
+	lab_ether->flags |= IFF_POINTOPOINT;
 	lab_flush_neighbours();
+	rt_genid_bump_ipv4(&init_net);
 	while (!READ_ONCE(holding) && time_before(jiffies, deadline))
 		fsleep(1000);
+	lab_ether->flags &= ~IFF_POINTOPOINT;
 	KUNIT_ASSERT_TRUE(test, READ_ONCE(holding));
 }
 

@@ -93,6 +93,17 @@ static void stale_entry_that_changes(struct kunit *test)
 	expect_result(test, req, lab_mac);
 }
 
+static void stale_entry_that_is_evicted_during_the_grace(struct kunit *test)
+{
+	const struct family *f = test->param_value;
+	struct lab_request *req;
+
+	lab_set_neighbour(f->peer, lab_mac, NUD_STALE);
+	req = lab_start(test, f->peer, LAB_LONG_MS);
+	lab_flush_neighbours();
+	expect_result(test, req, lab_mac);
+}
+
 static void stale_entry_never_times_out(struct kunit *test)
 {
 	const struct family *f = test->param_value;
@@ -102,8 +113,8 @@ static void stale_entry_never_times_out(struct kunit *test)
 	expect_result(test, lab_start(test, f->peer, 10), lab_mac);
 }
 
-/* An entry that the kernel has begun to check is trusted, and ARP will not change it at once. */
-static void hasty_caller_leaves_the_entry_in_doubt(struct kunit *test)
+/* A check by the kernel would end with the address dropped, and ARP would not change it at once. */
+static void silence_leaves_the_entry_as_it_is(struct kunit *test)
 {
 	const struct family *f = test->param_value;
 
@@ -111,7 +122,7 @@ static void hasty_caller_leaves_the_entry_in_doubt(struct kunit *test)
 	expect_result(test, lab_start(test, f->peer, 5), lab_other_mac);
 	KUNIT_EXPECT_EQ(test, lab_neighbour_state(f->peer), NUD_STALE);
 	expect_result(test, lab_start(test, f->peer, LAB_LONG_MS), lab_other_mac);
-	KUNIT_EXPECT_EQ(test, lab_neighbour_state(f->peer), NUD_DELAY);
+	KUNIT_EXPECT_EQ(test, lab_neighbour_state(f->peer), NUD_STALE);
 }
 
 struct incoming {
@@ -157,8 +168,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(no_route, family_gen_params),
 	KUNIT_CASE_PARAM(flush_during_the_wait, family_gen_params),
 	KUNIT_CASE_PARAM(stale_entry_that_changes, family_gen_params),
+	KUNIT_CASE_PARAM(stale_entry_that_is_evicted_during_the_grace, family_gen_params),
 	KUNIT_CASE_PARAM(stale_entry_never_times_out, family_gen_params),
-	KUNIT_CASE_PARAM(hasty_caller_leaves_the_entry_in_doubt, family_gen_params),
+	KUNIT_CASE_PARAM(silence_leaves_the_entry_as_it_is, family_gen_params),
 	KUNIT_CASE(stale_entry_does_not_hold_up_a_workqueue),
 	{}
 };

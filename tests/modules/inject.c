@@ -18,6 +18,10 @@ module_param_array(give_errno, charp, &nr_give_errno, 0);
 static int nth;
 module_param(nth, int, 0644);
 
+/* Whether the module's exit function is fair game too */
+static bool while_unloading;
+module_param(while_unloading, bool, 0);
+
 static char failed[KSYM_NAME_LEN];
 module_param_string(failed, failed, sizeof(failed), 0444);
 
@@ -57,7 +61,7 @@ static int module_event(struct notifier_block *block, unsigned long state, void 
 	struct module *module = data;
 
 	if (!strcmp(module->name, "ib_addr"))
-		WRITE_ONCE(victim, state == MODULE_STATE_GOING ? NULL : module);
+		WRITE_ONCE(victim, state == MODULE_STATE_GOING && !while_unloading ? NULL : module);
 	return NOTIFY_DONE;
 }
 

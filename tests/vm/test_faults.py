@@ -16,8 +16,8 @@ from lib.responders import Listener
 PARAMETERS = Path("/sys/module/inject/parameters")
 RESOLVE, STATS_GET, DST, ERROR = 1, 6, 2, 14
 # What ib_addr.ko imports is sorted by name, so a new allocation is not forgotten here.
-GIVE_NULL = re.compile(r"alloc|memdup|_create")
-GIVE_ERRNO = re.compile(r"^(?!un|.*_un).*register|^ftrace_set_filter|xa_insert")
+GIVE_NULL = re.compile(r"alloc|memdup|(?<!neigh)_create")
+GIVE_ERRNO = re.compile(r"^(?!un|.*_un).*register|^ftrace_set_filter|xa_insert|neigh_create")
 
 
 class Faults(Case):
@@ -65,6 +65,11 @@ class Faults(Case):
         result = self.probe.resolve(V6.address(1, 2))
         self.assertIn((result.status, result.mac), [(0, mac(1, 2)), (-errno.ENOMEM, "00" + ":00" * 5)])
 
+    def lose_the_entry(self):
+        request = self.probe.submit(V4.address(1, 9), timeout=1000)
+        self.host.ip(f"link set e1 address {mac(1, 1)}")  # which flushes the device's entries
+        self.assertIn(self.probe.wait(request).status, [-errno.ETIMEDOUT, -errno.ENOMEM])
+
     def fail_to_resolve(self):
         self.assertIn(self.probe.resolve(V6.far).status, [-errno.ENETUNREACH, -errno.ENOMEM])
 
@@ -100,6 +105,7 @@ class Faults(Case):
         with self.host.entered():
             monitor = genl.monitor()
         self.addCleanup(monitor.close)
-        for action in self.resolve, self.fail_to_resolve, self.ask_router, self.ask_by_netlink:
+        for action in (self.resolve, self.lose_the_entry, self.fail_to_resolve, self.ask_router,
+                       self.ask_by_netlink):
             self.each_failure(action)
         self.assertEqual(self.failed, set(itertools.chain(*self.imports)))

@@ -129,6 +129,21 @@ class Rivals(Case):
                 guest.rmmod("inject")
             self.assertNotIn("rdma_", (TRACING / "enabled_functions").read_text())
 
+    def test_unload_stays_while_ftrace_does_not_let_go(self):
+        """The injected failure leaves the function diverted, as when ftrace has shut itself down."""
+        guest.use_ib_core()
+        guest.insmod("tests/modules/inject", "give_errno=unregister_ftrace_function while_unloading=1")
+        self.addCleanup(guest.rmmod, "inject")
+        guest.use_ib_addr()
+        log = guest.KernelLog()
+        self.addCleanup(log.file.close)
+        Path("/sys/module/inject/parameters/nth").write_text("1")
+
+        guest.use_ib_core()
+        self.assertIn("cannot give back rdma_resolve_ip", log.read())
+        self.assertNotIn("rdma_", (TRACING / "enabled_functions").read_text())
+        self.assertFields(self.probe.resolve("127.0.0.1"), status=0, ifindex=1)
+
     def test_ftrace_turned_off(self):
         guest.use_ib_core()
         with guest.setting("/proc/sys/kernel/ftrace_enabled", 0):

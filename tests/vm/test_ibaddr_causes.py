@@ -74,6 +74,10 @@ class Causes(IbaddrCase):
 
     def test_all_but_lack_of_memory(self):
         self.expected = []
+        guest.use_ib_core()
+        guest.use_ib_addr()  # It advises once in each load.
+        log = guest.KernelLog()
+        self.addCleanup(log.file.close)
         peer = self.link()
         self.host.add_rxe("e1")
         self.provoke_outright_failures()
@@ -85,6 +89,8 @@ class Causes(IbaddrCase):
         self.assertEqual(len(failures), len(self.expected), failures)
         for failure, members in zip(failures, self.expected):
             self.assertMembers(failure, **members)
+
+        self.assertEqual(log.read().count("raise net.ipv4.neigh.default.gc_thresh3"), 1)
 
         causes = [failure["cause"] for failure in failures]
         self.assertEqual(set(causes), set(uapi_names("CAUSE")) - {"none", "no-memory"})

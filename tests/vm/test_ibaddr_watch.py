@@ -137,12 +137,15 @@ class Large(IbaddrCase):
         self.probe.send([(i, pack((count + i).to_bytes(4, "little"), middle, 11 << 24 | i))
                          for i in range(count)])
 
+        # A dump of the test's own, which stays under way since nobody reads on.
+        sock, family = self.connect()
+        sock.send(genl.message(family, 0x301, 1, struct.pack("BBH", 3, 1, 0)))
+        self.assertEqual(genl.HEADER.unpack_from(sock.recv(65536))[1], family)
+        self.assertFields(self.probe.resolve("10.1.0.2", timeout=LONG), status=0, mac=mac(1, 2))
+
         start = time.monotonic()
         dump = self.start("pending", text=False, stderr=subprocess.DEVNULL)
-        text = dump.stdout.readline()
-        self.assertFields(self.probe.resolve("10.1.0.2", timeout=LONG), status=0, mac=mac(1, 2))
-        self.assertIsNone(dump.poll(), "the dump was to be under way")
-        text += dump.stdout.read()
+        text = dump.stdout.read()
         self.assertEqual(dump.wait(), 0)
         print(f"# the dump took {time.monotonic() - start:.1f} s")
 

@@ -119,7 +119,7 @@ class Waits(OnLink):
         self.addCleanup(station.close)
         self.plant()
         self.expect(self.start(), mac=OLD)
-        self.assertEqual([station.probes[a][0] for a in PEERS[::2]], [OLD, OLD])
+        self.assertEqual([station.probes[a][0] for a in PEERS], [OLD] * 4)
         for address in PEERS:
             guest.wait_until(lambda: "REACHABLE" in self.host.ip(f"neighbour get {address} dev e1"))
 
@@ -149,6 +149,24 @@ class Waits(OnLink):
             self.expect([id], most=2, mac=mac(2, 2), src=f.address(2, 1),
                         ifindex=self.host.index("e2"))
         self.expect(ids[2:], mac=mac(1, 2))  # A GID cannot change links.
+
+    def test_failover_of_ipv6_alone(self):
+        """Deleting an IPv6 route takes no new serial number."""
+        self.link(2)
+        self.host.ip(f"route add {V6.address(2, 2)} dev e1")
+        time.sleep(0.5)
+        request = self.probe.submit(V6.address(2, 2), timeout=10000)
+        time.sleep(0.5)
+        self.host.ip(f"route del {V6.address(2, 2)} dev e1")
+        self.expect([request], least=0.5, most=2, mac=mac(2, 2))
+
+    def test_failover_from_a_dead_router_with_no_change_of_routes(self):
+        self.host.sysctl("ipv4/fib_multipath_use_neigh", 1)
+        self.host.ip(f"route add {V4.far_net} nexthop via {V4.address(1, 9)} nexthop via {V4.address(1, 2)}\n"
+                     f"route add {V6.far_net} via {V6.address(1, 9)} metric 10\n"
+                     f"route add {V6.far_net} via {V6.address(1, 2)} metric 20")
+        ids = self.probe.submit_all([f"198.51.100.{n}" for n in range(1, 30)] + [V6.far] * 30, timeout=20000)
+        self.expect(ids, most=10, mac=mac(1, 2))
 
     def test_link_flap(self):
         self.host.sysctl("ipv6/conf/e1/keep_addr_on_down", 1)
@@ -204,7 +222,7 @@ class Limits(OnLink):
         with guest.setting(guest.parameter("max_pending"), 2):
             ids = self.probe.submit_all([dead] * 2, timeout=10000)
             self.assertFields(self.probe.resolve(dead), status=-errno.ENOBUFS, refused=1)
-            self.expect(self.start(VARIANTS[2:], dst=lambda f: f.address(1, 9)), status=-errno.ENOBUFS)
+            self.expect(self.start(VARIANTS[2:], dst=lambda f: f.address(1, 9)), status=-errno.ETIMEDOUT)
             self.expect(self.start(), mac=OLD)
             self.probe.cancel(ids[0])
             self.assertFields(self.probe.resolve(dead, timeout=0), status=-errno.ETIMEDOUT)
