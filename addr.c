@@ -58,6 +58,17 @@ struct request {
 
 static_assert(sizeof(struct request) <= 256);
 
+/*
+ * Owners are hashed to lanes, so that a hit need not find its owner. Two that
+ * meet in one are served in order of arrival. Two origins never meet.
+ */
+#define LANE_BITS 8
+
+struct backlog {
+	struct ib_addr_fair_queue fair;
+	struct ib_addr_lane lanes[__IB_ADDR_ORIGIN_MAX << LANE_BITS];
+};
+
 /* Under ib_addr_lock, but for the members that only init and exit write. */
 static struct {
 	struct kmem_cache *cache;
@@ -66,8 +77,8 @@ static struct {
 	bool working;		/* the work will look at the queues again */
 	unsigned int piled_up;
 
-	struct ib_addr_fair_queue woken;
-	struct ib_addr_fair_queue finished;
+	struct backlog woken;
+	struct backlog finished;
 
 	ib_addr_heir_t heir;
 	unsigned int nr_handed_over;
@@ -132,17 +143,33 @@ static void kick_worker_locked(void)
 	}
 }
 
-static struct request *take_locked(struct ib_addr_fair_queue *queue)
+static void backlog_init(struct backlog *backlog)
 {
-	if (ib_addr_fair_empty(queue))
-		return NULL;
-	return container_of(ib_addr_fair_take(queue), struct request, link);
+	size_t i;
+
+	INIT_LIST_HEAD(&backlog->fair.turns);
+	for (i = 0; i < ARRAY_SIZE(backlog->lanes); i++)
+		ib_addr_lane_init(&backlog->lanes[i]);
 }
 
-static void give_worker_locked(struct request *req, struct ib_addr_fair_queue *queue)
+static void add_locked(struct backlog *backlog, struct request *req, bool urgent)
 {
-	engine.piled_up += !list_empty(&queue->turns);
-	ib_addr_fair_add(queue, req->query.lane, &req->link, false);
+	u32 lane = req->query.origin << LANE_BITS | req->query.owner_hash >> (32 - LANE_BITS);
+
+	ib_addr_fair_add(&backlog->fair, &backlog->lanes[lane], &req->link, urgent);
+}
+
+static struct request *take_locked(struct backlog *backlog)
+{
+	if (ib_addr_fair_empty(&backlog->fair))
+		return NULL;
+	return container_of(ib_addr_fair_take(&backlog->fair), struct request, link);
+}
+
+static void give_worker_locked(struct request *req, struct backlog *backlog)
+{
+	engine.piled_up += !ib_addr_fair_empty(&backlog->fair);
+	add_locked(backlog, req, false);
 	kick_worker_locked();
 }
 
@@ -167,7 +194,7 @@ static void finish_locked(struct request *req, int status)
 	req->status = status;
 	req->state = REQ_FINISHED;
 	if (parallel_callbacks) {
-		ib_addr_fair_add(&engine.finished, req->query.lane, &req->link, false);
+		add_locked(&engine.finished, req, false);
 		ib_addr_runner_call_locked();
 	} else {
 		give_worker_locked(req, &engine.finished);
@@ -310,7 +337,7 @@ static void release_twins_locked(struct request *req)
 
 	for (; twin; twin = next_for(twin))
 		if (twin->state == REQ_FINISHED && list_empty(&twin->link))
-			ib_addr_fair_add(&engine.finished, twin->query.lane, &twin->link, true);
+			add_locked(&engine.finished, twin, true);
 }
 
 /* Return: whether there was a finished request */
@@ -328,7 +355,7 @@ static bool call_back_locked(void)
 	req->state = REQ_CALLING;
 	req->task = current;
 	/* This callback may sleep, and the next one is not to wait for it. */
-	if (parallel_callbacks && !ib_addr_fair_empty(&engine.finished))
+	if (parallel_callbacks && !ib_addr_fair_empty(&engine.finished.fair))
 		ib_addr_runner_call_locked();
 
 	spin_unlock_bh(&ib_addr_lock);
@@ -541,8 +568,8 @@ unsigned int ib_addr_hand_over(struct rdma_addr_client *client, ib_addr_heir_t h
 int ib_addr_engine_init(void)
 {
 	INIT_WORK(&engine.work, run_engine);
-	ib_addr_fair_init(&engine.woken);
-	ib_addr_fair_init(&engine.finished);
+	backlog_init(&engine.woken);
+	backlog_init(&engine.finished);
 
 	engine.cache = kmem_cache_create("ib_addr_request", sizeof(struct request), 0,
 					 SLAB_ACCOUNT, NULL);

@@ -98,7 +98,7 @@ struct ib_addr_query {
 	u8 route_only:1;
 	u8 in_cm_id:1;
 	u8 blocking:1;
-	u16 lane;		/* its owner's, in a fair queue */
+	u32 owner_hash;
 
 	/* What the latest attempt found, also for dumps */
 	int ifindex;

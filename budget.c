@@ -5,7 +5,6 @@
  */
 #include "budget.h"
 #include "clock.h"
-#include "fair.h"
 
 #define PROBES_PER_SEC	200
 #define PROBES_AT_ONCE	500
@@ -15,7 +14,7 @@
 
 /* Under ib_addr_lock */
 static ktime_t paid_off;	/* when the bucket will be full again */
-static struct ib_addr_fair_queue tickets;
+static struct ib_addr_fair_queue tickets = IB_ADDR_FAIR_QUEUE_INIT(tickets);
 static struct ib_addr_alarm refill;
 
 static bool pay(ktime_t now)
@@ -44,7 +43,8 @@ static void serve_ticket(struct ib_addr_alarm *alarm, ktime_t now)
 }
 
 /* Return: whether a probe is paid for. If not, @ticket is queued in @lane. */
-bool ib_addr_budget_take_locked(struct ib_addr_ticket *ticket, u16 lane, bool urgent, ktime_t now)
+bool ib_addr_budget_take_locked(struct ib_addr_ticket *ticket, struct ib_addr_lane *lane,
+				bool urgent, ktime_t now)
 {
 	lockdep_assert_held(&ib_addr_lock);
 
@@ -58,7 +58,7 @@ bool ib_addr_budget_take_locked(struct ib_addr_ticket *ticket, u16 lane, bool ur
 }
 
 /* Put a queued ticket at the end of another lane. */
-void ib_addr_budget_move_locked(struct ib_addr_ticket *ticket, u16 lane)
+void ib_addr_budget_move_locked(struct ib_addr_ticket *ticket, struct ib_addr_lane *lane)
 {
 	lockdep_assert_held(&ib_addr_lock);
 
@@ -76,16 +76,7 @@ void ib_addr_budget_charge_locked(int probes)
 		ib_addr_alarm_soon_locked(&refill);
 }
 
-/* Whether probes are queueing in @lane */
-bool ib_addr_budget_is_short_locked(u16 lane)
-{
-	lockdep_assert_held(&ib_addr_lock);
-
-	return !list_empty(&tickets.lanes[lane].items);
-}
-
 void ib_addr_budget_init(void)
 {
-	ib_addr_fair_init(&tickets);
 	ib_addr_alarm_init(&refill, serve_ticket);
 }

@@ -4,6 +4,7 @@
 #define _IB_ADDR_BUDGET_H
 
 #include "addr.h"
+#include "fair.h"
 
 /* A place in the queue for the budget */
 struct ib_addr_ticket {
@@ -23,9 +24,9 @@ static inline void ib_addr_ticket_cancel_locked(struct ib_addr_ticket *ticket)
 }
 
 void ib_addr_budget_init(void);
-bool ib_addr_budget_take_locked(struct ib_addr_ticket *ticket, u16 lane, bool urgent, ktime_t now);
-void ib_addr_budget_move_locked(struct ib_addr_ticket *ticket, u16 lane);
+bool ib_addr_budget_take_locked(struct ib_addr_ticket *ticket, struct ib_addr_lane *lane,
+				bool urgent, ktime_t now);
+void ib_addr_budget_move_locked(struct ib_addr_ticket *ticket, struct ib_addr_lane *lane);
 void ib_addr_budget_charge_locked(int probes);
-bool ib_addr_budget_is_short_locked(u16 lane);
 
 #endif /* _IB_ADDR_BUDGET_H */

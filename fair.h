@@ -3,13 +3,7 @@
 #ifndef _IB_ADDR_FAIR_H
 #define _IB_ADDR_FAIR_H
 
-#include <linux/hash.h>
 #include <linux/list.h>
-#include <linux/uidgid.h>
-
-#include "addr.h"
-
-#define IB_ADDR_LANE_BITS 7
 
 struct ib_addr_lane {
 	struct list_head items;
@@ -19,36 +13,31 @@ struct ib_addr_lane {
 /* An item may leave by list_del(). Its lane then stays in @turns until it comes up. */
 struct ib_addr_fair_queue {
 	struct list_head turns;
-	struct ib_addr_lane lanes[__IB_ADDR_ORIGIN_MAX << IB_ADDR_LANE_BITS];
 };
 
-/*
- * Owners are hashed to lanes, so that a hit need not find its owner. Two that
- * meet in one are served in order of arrival. Two origins never meet.
- */
-static inline u16 ib_addr_lane_of(u64 net_cookie, kuid_t uid, enum ib_addr_origin origin)
+#define IB_ADDR_FAIR_QUEUE_INIT(name) { LIST_HEAD_INIT((name).turns) }
+
+static inline void ib_addr_lane_init(struct ib_addr_lane *lane)
 {
-	return origin << IB_ADDR_LANE_BITS |
-	       hash_64(net_cookie ^ (u64)__kuid_val(uid) << 32, IB_ADDR_LANE_BITS);
+	INIT_LIST_HEAD(&lane->items);
+	INIT_LIST_HEAD(&lane->turn);
 }
 
-static inline void ib_addr_fair_init(struct ib_addr_fair_queue *queue)
+static inline bool ib_addr_lane_empty(const struct ib_addr_lane *lane)
 {
-	size_t i;
+	return list_empty(&lane->items);
+}
 
-	INIT_LIST_HEAD(&queue->turns);
-	for (i = 0; i < ARRAY_SIZE(queue->lanes); i++) {
-		INIT_LIST_HEAD(&queue->lanes[i].items);
-		INIT_LIST_HEAD(&queue->lanes[i].turn);
-	}
+/* Before an empty lane is freed */
+static inline void ib_addr_lane_exit(struct ib_addr_lane *lane)
+{
+	list_del(&lane->turn);
 }
 
 /* An @urgent item leads its lane, and has the next turn if that lane was idle. */
-static inline void ib_addr_fair_add(struct ib_addr_fair_queue *queue, u16 number,
+static inline void ib_addr_fair_add(struct ib_addr_fair_queue *queue, struct ib_addr_lane *lane,
 				    struct list_head *item, bool urgent)
 {
-	struct ib_addr_lane *lane = &queue->lanes[number];
-
 	if (list_empty(&lane->turn))
 		list_add(&lane->turn, urgent ? &queue->turns : queue->turns.prev);
 	list_add(item, urgent ? &lane->items : lane->items.prev);
@@ -59,7 +48,7 @@ static inline bool ib_addr_fair_empty(struct ib_addr_fair_queue *queue)
 	struct ib_addr_lane *lane;
 
 	while ((lane = list_first_entry_or_null(&queue->turns, struct ib_addr_lane, turn)) &&
-	       list_empty(&lane->items))
+	       ib_addr_lane_empty(lane))
 		list_del_init(&lane->turn);
 	return !lane;
 }

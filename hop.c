@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 
 #include "hop.h"
+#include "owner.h"
 
 /* A softirq wakes this many waiters, and leaves the others to the clock. */
 #define WAKE_BATCH	32
@@ -47,6 +48,8 @@ static const struct schedule schedules[] = {
 
 static struct kmem_cache *hop_cache;
 static struct rb_root hops;
+/* For the probes that nobody waits for */
+static struct ib_addr_lane nobodys_lane;
 
 #define to_hop(ptr) rb_entry_safe(ptr, struct ib_addr_hop, node)
 
@@ -138,6 +141,36 @@ static void wake_waiters(struct ib_addr_hop *hop)
 	wake_batch(hop);
 }
 
+/*
+ * The kernel can choose another gateway with no change of routes, as when it
+ * finds this one dead. So a few waiters look, and the rest follow if one moves.
+ */
+static void send_scouts(struct ib_addr_hop *hop, int count)
+{
+	if (!hop->probe.gateway)
+		return;
+
+	hop->scouting = true;
+	while (count-- && !list_empty(&hop->waiters))
+		list_move_tail(hop->waiters.next, &hop->to_wake);
+	wake_batch(hop);
+}
+
+/* That of the least busy owner, so that a flood holds back no hop that another wants too */
+static struct ib_addr_lane *choose_lane(struct ib_addr_hop *hop)
+{
+	struct ib_addr_query *query, *best = NULL;
+	int seen = 0;
+
+	list_for_each_entry(query, &hop->waiters, link) {
+		if (!best || ib_addr_owner_load_locked(query) < ib_addr_owner_load_locked(best))
+			best = query;
+		if (++seen == WAKE_BATCH)
+			break;
+	}
+	return best ? ib_addr_owner_lane(best) : &nobodys_lane;
+}
+
 static void plan_step(struct ib_addr_hop *hop, ktime_t from)
 {
 	s64 gap = (s64)schedules[hop->probe.state].steps[hop->step].gap_ms * NSEC_PER_MSEC;
@@ -179,6 +212,16 @@ void ib_addr_hop_answer_locked(struct ib_addr_hop *hop)
 	ib_addr_hop_put_locked(hop);
 }
 
+/* The kernel has given up on it. Leave the entry FAILED for a while, for routing to see. */
+void ib_addr_hop_failed_locked(struct ib_addr_hop *hop)
+{
+	if (hop->probe.gateway && hop->probe.state == HOP_BACKING_OFF) {
+		ib_addr_ticket_cancel_locked(&hop->ticket);
+		plan_step(hop, ktime_get());
+	}
+	send_scouts(hop, WAKE_BATCH);
+}
+
 /* Every probe leaves from here, once the budget allows. The hop may be gone on return. */
 static void send_probe(struct ib_addr_hop *hop, ktime_t now)
 	__must_hold(&ib_addr_lock)
@@ -188,6 +231,8 @@ static void send_probe(struct ib_addr_hop *hop, ktime_t now)
 	int frames;
 
 	hop->probed = now;
+	if (probe.kind == PROBE_LATE && probe.state == HOP_BACKING_OFF)
+		send_scouts(hop, 1);
 	hop->paid |= probe.kind != PROBE_FREE;
 	if (!hop->due)
 		plan_step(hop, now);
@@ -210,8 +255,8 @@ static void send_probe(struct ib_addr_hop *hop, ktime_t now)
 
 	/* Its early retries must not come before the first probes of others. */
 	if (frames >= 0 && hop->probe.state == HOP_NO_ENTRY)
-		ib_addr_hop_enter_locked(hop, ib_addr_budget_is_short_locked(hop->lane) ?
-					      HOP_BACKING_OFF : HOP_SOLICITING, now);
+		ib_addr_hop_enter_locked(hop, ib_addr_lane_empty(choose_lane(hop)) ?
+					      HOP_SOLICITING : HOP_BACKING_OFF, now);
 }
 
 static void probe_granted(struct ib_addr_ticket *ticket, ktime_t now)
@@ -224,7 +269,7 @@ static void probe_granted(struct ib_addr_ticket *ticket, ktime_t now)
 void ib_addr_hop_probe_locked(struct ib_addr_hop *hop, enum ib_addr_probe_kind kind, ktime_t now)
 	__must_hold(&ib_addr_lock)
 {
-	bool urgent = kind != PROBE_LATE || hop->probe.no_room;
+	bool urgent = kind != PROBE_LATE || hop->probe.no_room || hop->probe.gateway;
 
 	if (kind == PROBE_NONE || (kind == PROBE_EARLY && !READ_ONCE(early_retries)))
 		return;
@@ -233,7 +278,8 @@ void ib_addr_hop_probe_locked(struct ib_addr_hop *hop, enum ib_addr_probe_kind k
 		return;
 
 	hop->probe.kind = kind;
-	if (kind == PROBE_FREE || ib_addr_budget_take_locked(&hop->ticket, hop->lane, urgent, now))
+	if (kind == PROBE_FREE ||
+	    ib_addr_budget_take_locked(&hop->ticket, choose_lane(hop), urgent, now))
 		send_probe(hop, now);
 }
 
@@ -249,14 +295,15 @@ static void take_step(struct ib_addr_hop *hop, ktime_t now)
 		kind = PROBE_LATE;
 	} else if (schedule->steps[++hop->step].gap_ms) {
 		plan_step(hop, now);
-	} else if (schedule->then == HOP_ANSWERED) {
-		hop->paid = false;
-		ib_addr_hop_answer_locked(hop);
-		return;
 	} else {
 		set_state(hop, schedule->then, now);
-		if (schedule->then == HOP_UNCONFIRMED)
+		if (schedule->then != HOP_BACKING_OFF)
 			wake_waiters(hop);
+		if (schedule->then == HOP_ANSWERED) {
+			ib_addr_ticket_cancel_locked(&hop->ticket);
+			ib_addr_hop_put_locked(hop);
+			return;
+		}
 	}
 	ib_addr_hop_probe_locked(hop, kind, now);
 }
@@ -304,7 +351,6 @@ struct ib_addr_hop *ib_addr_hop_get_locked(const struct ib_addr_query *query,
 
 	hop->probe.id = attempt->hop;
 	hop->ops = ops;
-	hop->lane = query->lane;
 	INIT_LIST_HEAD(&hop->waiters);
 	INIT_LIST_HEAD(&hop->to_wake);
 	INIT_LIST_HEAD(&hop->ticket.link);
@@ -316,18 +362,21 @@ struct ib_addr_hop *ib_addr_hop_get_locked(const struct ib_addr_query *query,
 
 void ib_addr_hop_join_locked(struct ib_addr_hop *hop, struct ib_addr_query *query)
 {
+	struct ib_addr_query *last = list_empty(&hop->waiters) ? NULL :
+				     list_last_entry(&hop->waiters, struct ib_addr_query, link);
+
 	lockdep_assert_held(&ib_addr_lock);
 
-	/* Blocking callers lead: they are few, and no thread of ours has to run for them. */
+	/* A crowd is woken in order, but it hides neither a newcomer nor a blocking caller. */
 	query->hop = hop;
-	list_add(&query->link, query->blocking ? &hop->waiters : hop->waiters.prev);
-
-	/* A flood that happens to include this hop must not hold it back for another owner. */
-	if (hop->lane != query->lane && !ib_addr_budget_is_short_locked(query->lane)) {
-		hop->lane = query->lane;
-		if (ib_addr_ticket_queued(&hop->ticket))
-			ib_addr_budget_move_locked(&hop->ticket, hop->lane);
+	if (!query->blocking && (!last || last->owner == query->owner)) {
+		list_add_tail(&query->link, &hop->waiters);
+		return;
 	}
+
+	list_add(&query->link, &hop->waiters);
+	if (ib_addr_ticket_queued(&hop->ticket) && choose_lane(hop) == ib_addr_owner_lane(query))
+		ib_addr_budget_move_locked(&hop->ticket, ib_addr_owner_lane(query));
 }
 
 /* Does nothing if the query has no hop. */
@@ -346,9 +395,23 @@ void ib_addr_hop_leave_locked(struct ib_addr_query *query)
 	ib_addr_hop_put_locked(hop);
 }
 
+/* Leave because the route leads elsewhere, or nowhere. */
+void ib_addr_hop_desert_locked(struct ib_addr_query *query)
+{
+	struct ib_addr_hop *hop = query->hop;
+
+	if (hop && hop->scouting) {
+		hop->scouting = false;
+		list_del_init(&query->link);
+		wake_waiters(hop);
+	}
+	ib_addr_hop_leave_locked(query);
+}
+
 int ib_addr_hops_init(void)
 {
 	ib_addr_budget_init();
+	ib_addr_lane_init(&nobodys_lane);
 	hop_cache = KMEM_CACHE(ib_addr_hop, SLAB_ACCOUNT);
 	return hop_cache ? 0 : -ENOMEM;
 }

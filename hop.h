@@ -81,8 +81,8 @@ struct ib_addr_hop {
 	struct ib_addr_alarm alarm;
 	struct ib_addr_ticket ticket;
 	ktime_t due;			/* of the next step, or 0 */
-	u16 lane;
 	u8 step;
+	bool scouting;			/* some waiters are looking for another gateway */
 	bool paid;			/* for a probe that is still unanswered */
 };
 
@@ -106,6 +106,8 @@ struct ib_addr_hop *ib_addr_hop_get_locked(const struct ib_addr_query *query,
 void ib_addr_hop_put_locked(struct ib_addr_hop *hop);
 void ib_addr_hop_join_locked(struct ib_addr_hop *hop, struct ib_addr_query *query);
 void ib_addr_hop_leave_locked(struct ib_addr_query *query);
+void ib_addr_hop_desert_locked(struct ib_addr_query *query);
+void ib_addr_hop_failed_locked(struct ib_addr_hop *hop);
 void ib_addr_hop_enter_locked(struct ib_addr_hop *hop, enum ib_addr_hop_state state, ktime_t when);
 void ib_addr_hop_answer_locked(struct ib_addr_hop *hop);
 void ib_addr_hop_probe_locked(struct ib_addr_hop *hop, enum ib_addr_probe_kind kind, ktime_t now)

@@ -31,7 +31,7 @@ static void read_entry(struct neighbour *n, struct ib_addr_attempt *attempt, str
 	read_lock_bh(&n->lock);
 	attempt->nud_state = n->dead || n->dev != attempt->dev ? -1 : n->nud_state;
 	memcpy(attempt->lladdr, n->ha, sizeof(attempt->lladdr));
-	*entry = (struct entry){ n->updated, data_race(n->confirmed),
+	*entry = (struct entry){ n->updated, READ_ONCE(n->confirmed),
 				 NEIGH_VAR(n->parms, LOCKTIME), n->flags };
 	read_unlock_bh(&n->lock);
 }
@@ -84,7 +84,7 @@ static int join_locked(struct ib_addr_hop *hop, struct ib_addr_query *query,
 	if (!err && !query->hop) {
 		ib_addr_hop_join_locked(hop, query);
 		hop->probe.src = attempt->src;
-		hop->probe.gateway = attempt->via == IB_ADDR_VIA_GATEWAY;
+		hop->probe.gateway |= attempt->via == IB_ADDR_VIA_GATEWAY;
 	}
 	return err;
 }
@@ -218,6 +218,15 @@ static bool has_changed(struct neighbour *n, const struct ib_addr_attempt *attem
 	return changed;
 }
 
+/* The hop may have had its answer since the attempt read the entry. */
+static void read_address_again(struct neighbour *n, struct ib_addr_attempt *attempt)
+{
+	read_lock_bh(&n->lock);
+	if (!n->dead && n->nud_state & NUD_VALID)
+		memcpy(attempt->lladdr, n->ha, sizeof(attempt->lladdr));
+	read_unlock_bh(&n->lock);
+}
+
 static noinline int ask(struct ib_addr_query *query, struct neighbour *n,
 			struct ib_addr_attempt *attempt, const struct entry *entry)
 {
@@ -227,6 +236,8 @@ static noinline int ask(struct ib_addr_query *query, struct neighbour *n,
 	spin_lock_bh(&ib_addr_lock);
 	err = valid ? confirm_locked(query, attempt, entry) : solicit_locked(query, attempt, !n);
 	spin_unlock_bh(&ib_addr_lock);
+	if (valid && !err)
+		read_address_again(n, attempt);
 	if (err != -EINPROGRESS)
 		return err;
 

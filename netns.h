@@ -14,10 +14,11 @@ static inline u32 ib_addr_routes_generation(const struct net *net)
 	u32 sum = rt_genid_ipv4(net);
 
 #if IS_ENABLED(CONFIG_IPV6)
-	/* IPv6 takes no new serial number when a route is deleted. */
-	if (net->ipv6.rt6_stats)
-		sum += atomic_read(&net->ipv6.fib6_sernum) +
-		       data_race(net->ipv6.rt6_stats->fib_discarded_routes);
+	if (net->ipv6.rt6_stats) {
+		sum += atomic_read(&net->ipv6.fib6_sernum);
+		/* A deletion takes no new serial number. A torn count only brings on a sweep. */
+		sum += data_race(net->ipv6.rt6_stats->fib_discarded_routes);
+	}
 #endif
 	return sum;
 }

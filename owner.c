@@ -9,6 +9,7 @@
 #include <rdma/rdma_cm.h>
 
 #include "clock.h"
+#include "fair.h"
 #include "netns.h"
 #include "owner.h"
 
@@ -29,18 +30,17 @@ struct ib_addr_owner {
 	struct ib_addr_owner_id id;
 	struct mem_cgroup *memcg;
 	struct ib_addr_alarm alarm;
+	struct ib_addr_lane probes;		/* that wait for the budget */
 
 	struct rb_root waiters;
 	unsigned int nr_waiters;
 	struct ib_addr_query *next_due;		/* the first not yet woken for its deadline */
 
-	struct ib_addr_query *next_swept;	/* the next to look at its route again */
-	const struct ib_addr_query *scout;	/* the latest to do so alone */
+	struct ib_addr_query *next_swept;	/* during a sweep, the next to wake */
 	ktime_t next_look;
 	ktime_t swept;				/* when the latest sweep began */
 	u32 routes;				/* the generation that the waiters have seen */
 	bool in_doubt;				/* sweep, whatever the generation */
-	bool sweeping;
 };
 
 static struct rb_root owners;
@@ -85,24 +85,10 @@ static struct ib_addr_query *next_waiter(struct ib_addr_query *query)
 static void free_owner(struct ib_addr_owner *owner)
 {
 	ib_addr_alarm_clear_locked(&owner->alarm);
+	ib_addr_lane_exit(&owner->probes);
 	rb_erase(&owner->node, &owners);
 	mem_cgroup_put(owner->memcg);
 	kfree(owner);
-}
-
-/*
- * The choice among gateways can change with no new generation, as when one is
- * found dead. So one waiter at a time scouts, and the rest follow if it moves.
- */
-static void send_scout(struct ib_addr_owner *owner)
-{
-	struct ib_addr_query *query = owner->next_swept ?: to_query(rb_first(&owner->waiters));
-
-	owner->next_swept = next_waiter(query);
-	if (READ_ONCE(query->via) == IB_ADDR_VIA_GATEWAY) {
-		owner->scout = query;
-		query->wake(query);
-	}
 }
 
 static void look_at_routes(struct ib_addr_owner *owner, ktime_t now)
@@ -117,15 +103,11 @@ static void look_at_routes(struct ib_addr_owner *owner, ktime_t now)
 
 	owner->next_look = ktime_add_ms(now, LOOK_MS);
 	if ((routes == owner->routes && !owner->in_doubt) ||
-	    (owner->swept && ktime_us_delta(now, owner->swept) < (s64)owner->nr_waiters * REST_US)) {
-		send_scout(owner);
+	    (owner->swept && ktime_us_delta(now, owner->swept) < (s64)owner->nr_waiters * REST_US))
 		return;
-	}
 
 	owner->routes = routes;
 	owner->in_doubt = false;
-	owner->sweeping = true;
-	owner->scout = NULL;
 	owner->next_swept = to_query(rb_first(&owner->waiters));
 	owner->swept = now;
 }
@@ -148,30 +130,27 @@ static void owner_alarm(struct ib_addr_alarm *alarm, ktime_t now)
 	struct ib_addr_owner *owner = container_of(alarm, struct ib_addr_owner, alarm);
 	ktime_t next;
 
-	if (!owner->nr_waiters) {
+	if (!owner->nr_waiters && ib_addr_lane_empty(&owner->probes)) {
 		free_owner(owner);
 		return;
 	}
 
 	wake_batch(&owner->next_due, now);
-	if (!owner->sweeping && now >= owner->next_look)
+	if (!owner->next_swept && now >= owner->next_look)
 		look_at_routes(owner, now);
-	if (owner->sweeping) {
-		wake_batch(&owner->next_swept, KTIME_MAX);
-		owner->sweeping = owner->next_swept;
-	}
+	wake_batch(&owner->next_swept, KTIME_MAX);
 
-	next = owner->sweeping ? now : owner->next_look;
+	next = owner->next_swept ? now : owner->next_look;
 	if (owner->next_due)
 		next = min(next, owner->next_due->deadline);
 	ib_addr_alarm_set_locked(alarm, max(next, now));
 }
 
 /* Called in the context of the query's submitter, whose cgroup pays. */
-static struct ib_addr_owner *get_owner(const struct ib_addr_query *query, kuid_t uid,
+static struct ib_addr_owner *get_owner(const struct ib_addr_query *query,
 				       struct ib_addr_attempt *attempt)
 {
-	struct ib_addr_owner_id id = { attempt->hop.net_cookie, uid, query->origin };
+	struct ib_addr_owner_id id = { attempt->hop.net_cookie, query->uid, query->origin };
 	struct ib_addr_owner *owner = to_owner(rb_find(&id, &owners, id_cmp));
 
 	if (owner)
@@ -182,47 +161,52 @@ static struct ib_addr_owner *get_owner(const struct ib_addr_query *query, kuid_t
 		return NULL;
 
 	owner->id = id;
-	owner->memcg = uid_valid(uid) ? get_mem_cgroup_from_mm(current->mm) : NULL;
+	owner->memcg = uid_valid(query->uid) ? get_mem_cgroup_from_mm(current->mm) : NULL;
 	ib_addr_alarm_init(&owner->alarm, owner_alarm);
+	ib_addr_lane_init(&owner->probes);
 	rb_add(&owner->node, &owners, owner_less);
 	owner->next_look = ktime_add_ms(ib_addr_now(attempt), LOOK_MS);
 	ib_addr_alarm_set_locked(&owner->alarm, owner->next_look);
 	return owner;
 }
 
-/* A blocking caller takes no memory of ours but its hop, and has a thread to show for it. */
-static bool is_full(const struct ib_addr_owner *owner, const struct ib_addr_query *query)
-{
-	return owner && !query->blocking && owner->nr_waiters >= READ_ONCE(max_pending);
-}
-
 /*
  * A kernel ULP often resolves in the context of the process that mounts or
- * connects it. Only the id's handler tells it from a program, and finding that
- * handler's name is slow, so it is asked only before a refusal.
+ * connects it. Only its id's handler tells it from a program, whose ids all
+ * have rdma_ucm's. That is not exported, and so is learnt by its name.
  */
-static noinline bool is_kernel_ulp(const struct ib_addr_query *query)
+static bool is_kernel_ulp(const struct ib_addr_query *query)
 {
-	const struct rdma_cm_id *id = container_of(query->addr, struct rdma_cm_id,
-						   route.addr.dev_addr);
-	char handler[sizeof("ucma_")];
+	static rdma_cm_event_handler of_programs;
+	rdma_cm_event_handler handler;
+	char name[sizeof("ucma_")];
 
-	if (!query->in_cm_id)
+	if (!query->in_cm_id || !uid_valid(query->uid))
 		return false;
 
-	snprintf(handler, sizeof(handler), "%ps", id->event_handler);
-	return strcmp(handler, "ucma_");
+	handler = container_of(query->addr, struct rdma_cm_id, route.addr.dev_addr)->event_handler;
+	if (handler != of_programs) {
+		snprintf(name, sizeof(name), "%ps", handler);
+		if (!strcmp(name, "ucma_"))
+			of_programs = handler;
+	}
+	return handler != of_programs;
 }
 
 static int add_waiter(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 {
-	struct ib_addr_owner *owner = get_owner(query, query->uid, attempt);
+	struct ib_addr_owner *owner;
 
-	if (is_full(owner, query) && is_kernel_ulp(query))
-		owner = get_owner(query, INVALID_UID, attempt);
+	if (is_kernel_ulp(query)) {
+		query->uid = INVALID_UID;
+		query->owner_hash = ib_addr_owner_hash(attempt->hop.net_cookie, query->uid);
+	}
+	owner = get_owner(query, attempt);
 	if (!owner)
 		return ib_addr_fail(attempt, IB_ADDR_CAUSE_NO_MEMORY, -ENOMEM);
-	if (is_full(owner, query))
+
+	/* A blocking caller is limited by having to bring a thread. */
+	if (!query->blocking && owner->nr_waiters >= READ_ONCE(max_pending))
 		return ib_addr_fail(attempt, IB_ADDR_CAUSE_OVER_LIMIT, -ENOBUFS);
 
 	query->owner = owner;
@@ -263,19 +247,10 @@ void ib_addr_owner_leave_locked(struct ib_addr_query *query)
 		owner->next_due = next_waiter(query);
 	if (owner->next_swept == query)
 		owner->next_swept = next_waiter(query);
-	if (owner->scout == query)
-		owner->scout = NULL;
 
 	rb_erase(&query->node, &owner->waiters);
 	owner->nr_waiters--;
 	query->owner = NULL;
-}
-
-/* A waiter has found that its route leads elsewhere. */
-void ib_addr_owner_rerouted_locked(const struct ib_addr_query *query)
-{
-	if (query->owner->scout == query)
-		ib_addr_owner_retry_locked(query);
 }
 
 /* Have the waiter, with the others of its owner, tried again before long. */
@@ -284,6 +259,18 @@ void ib_addr_owner_retry_locked(const struct ib_addr_query *query)
 	lockdep_assert_held(&ib_addr_lock);
 
 	query->owner->in_doubt = true;
+}
+
+/* How many queries the owner of a waiter has waiting */
+unsigned int ib_addr_owner_load_locked(const struct ib_addr_query *query)
+{
+	return query->owner->nr_waiters;
+}
+
+/* Where a waiter's probes queue. The owner stays until that is empty. */
+struct ib_addr_lane *ib_addr_owner_lane(const struct ib_addr_query *query)
+{
+	return &query->owner->probes;
 }
 
 /* The namespace in which a waiter began to wait */

@@ -3,6 +3,8 @@
 #ifndef _IB_ADDR_OWNER_H
 #define _IB_ADDR_OWNER_H
 
+#include <linux/hash.h>
+
 #include "addr.h"
 
 /* Whose query it is. No owner can use up anything for another. */
@@ -19,12 +21,19 @@ struct ib_addr_cursor {
 	unsigned long query;
 };
 
+struct ib_addr_lane;
 struct mem_cgroup;
+
+static inline u32 ib_addr_owner_hash(u64 net_cookie, kuid_t uid)
+{
+	return hash_64(net_cookie ^ (u64)__kuid_val(uid) << 32, 32);
+}
 
 int ib_addr_owner_admit_locked(struct ib_addr_query *query, struct ib_addr_attempt *attempt);
 void ib_addr_owner_leave_locked(struct ib_addr_query *query);
-void ib_addr_owner_rerouted_locked(const struct ib_addr_query *query);
 void ib_addr_owner_retry_locked(const struct ib_addr_query *query);
+unsigned int ib_addr_owner_load_locked(const struct ib_addr_query *query);
+struct ib_addr_lane *ib_addr_owner_lane(const struct ib_addr_query *query);
 u64 ib_addr_owner_net_cookie(const struct ib_addr_query *query);
 struct mem_cgroup *ib_addr_owner_memcg(const struct ib_addr_query *query);
 u64 ib_addr_owners_count(u64 net_cookie);

@@ -6,7 +6,6 @@
 #include <net/dst.h>
 #include <rdma/ib_cache.h>
 
-#include "fair.h"
 #include "hop.h"
 #include "neigh.h"
 #include "netns.h"
@@ -89,8 +88,7 @@ static void leave_locked(struct ib_addr_query *query)
 static void leave_hop(struct ib_addr_query *query)
 {
 	spin_lock_bh(&ib_addr_lock);
-	ib_addr_hop_leave_locked(query);
-	ib_addr_owner_rerouted_locked(query);
+	ib_addr_hop_desert_locked(query);
 	spin_unlock_bh(&ib_addr_lock);
 }
 
@@ -127,7 +125,7 @@ static int resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 	if (oif < 0)
 		return oif;
 	if (attempt->first)
-		query->lane = ib_addr_lane_of(attempt->net->net_cookie, query->uid, query->origin);
+		query->owner_hash = ib_addr_owner_hash(attempt->net->net_cookie, query->uid);
 	if (query->src.sa.sa_family == AF_IB)
 		return ib_addr_gid_select(query, attempt);
 

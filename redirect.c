@@ -19,6 +19,7 @@
 #include "hush.h"
 #include "inquiry.h"
 #include "nl.h"
+#include "redirect.h"
 #include "startup.h"
 
 #if !defined(CONFIG_X86_64) || !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
@@ -34,9 +35,6 @@ static bool leaving;
  * between two labels. That it comes from this module proves nothing: a callback
  * that tail-calls rdma_addr_cancel() returns here too.
  */
-extern const char ib_addr_resolve_from[], ib_addr_resolve_to[];
-extern const char ib_addr_cancel_from[], ib_addr_cancel_to[];
-
 #define LABEL(name) ({ asm volatile(#name ":\n\t" ANNOTATE_NOENDBR : : : "memory"); })
 
 static noinline __noclone int core_resolve(struct sockaddr *src, const struct sockaddr *dst,

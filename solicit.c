@@ -26,6 +26,7 @@ static void read_id(const struct neighbour *n, struct ib_addr_hop_id *id)
 void ib_addr_solicit_news(struct neighbour *n)
 {
 	u8 lladdr[MAX_ADDR_LEN], state;
+	unsigned long updated;
 	struct ib_addr_hop_id id;
 	struct ib_addr_hop *hop;
 	bool doubted;
@@ -35,6 +36,7 @@ void ib_addr_solicit_news(struct neighbour *n)
 	/* A flushed entry calls itself NOARP. */
 	read_lock_bh(&n->lock);
 	state = n->dead ? NUD_NONE : n->nud_state;
+	updated = n->updated;
 	memcpy(lladdr, n->ha, sizeof(lladdr));
 	read_unlock_bh(&n->lock);
 
@@ -44,8 +46,10 @@ void ib_addr_solicit_news(struct neighbour *n)
 	spin_lock_bh(&ib_addr_lock);
 	hop = ib_addr_hop_find_locked(&id);
 	doubted = hop && ib_addr_hop_doubts(hop->probe.state);
+	if (hop && state == NUD_FAILED)
+		ib_addr_hop_failed_locked(hop);
 
-	/* Silence is no news. But a doubted entry that is gone has nothing left to confirm. */
+	/* Silence is no answer. But a doubted entry that is gone has nothing left to confirm. */
 	if (!hop || !(doubted || state & NUD_VALID) ||
 	    (doubted && state == NUD_STALE && !memcmp(lladdr, hop->probe.lladdr, sizeof(lladdr))))
 		goto unlock;
@@ -54,7 +58,7 @@ void ib_addr_solicit_news(struct neighbour *n)
 	if (state & NUD_VALID)
 		memcpy(hop->probe.lladdr, lladdr, sizeof(lladdr));
 	if (doubted && state == NUD_REACHABLE)
-		ib_addr_table_borrow_locked(&id, n, hop->stale_since);
+		ib_addr_table_borrow_locked(&id, hop->stale_since, updated);
 	ib_addr_hop_answer_locked(hop);
 unlock:
 	spin_unlock_bh(&ib_addr_lock);
@@ -72,15 +76,18 @@ static int neigh_event(struct notifier_block *block, unsigned long event, void *
 	return NOTIFY_DONE;
 }
 
-/*
- * Only the kernel can ask a daemon. And IPv6 shuns a router while its entry is
- * FAILED, so that has to be the outcome of asking it.
- */
-static bool needs_the_kernel(const struct neighbour *n, const struct ib_addr_probe *probe)
+/* IPv6 shuns a router while its entry is FAILED, so asking one has to end in that state. */
+static bool is_ipv6_router(const struct neighbour *n, const struct ib_addr_probe *probe)
 {
-	return probe->state != HOP_SOLICITING &&
-	       (NEIGH_VAR(n->parms, APP_PROBES) > 0 ||
-		(probe->gateway && probe->id.protocol == IB_ADDR_ND && ib_addr_may_probe(n)));
+	/* One bit, which the peer may change at any time anyway */
+	bool advertised = data_race(n->flags) & NTF_ROUTER;
+
+	return probe->id.protocol == IB_ADDR_ND && (probe->gateway || advertised);
+}
+
+static bool is_first(const struct ib_addr_probe *probe)
+{
+	return probe->no_room || probe->state == HOP_NO_ENTRY;
 }
 
 static int ask(struct neighbour *n, const struct ib_addr_probe *probe)
@@ -97,12 +104,18 @@ static int ask(struct neighbour *n, const struct ib_addr_probe *probe)
 	}
 
 	if (!doubted && state != NUD_INCOMPLETE) {
-		if (needs_the_kernel(n, probe) && !ib_addr_table_is_crowded(n->tbl)) {
+		bool router = is_ipv6_router(n, probe);
+
+		/* And only the kernel can ask a daemon. */
+		if ((router || NEIGH_VAR(n->parms, APP_PROBES) > 0) &&
+		    !ib_addr_table_is_crowded(n->tbl)) {
 			trace_ib_addr_solicit(&probe->id, false);
 			neigh_event_send(n, NULL);
 			return NEIGH_VAR(n->parms, MCAST_PROBES);
 		}
-		ib_addr_table_listen(n);
+		if (router && state == NUD_FAILED)
+			return 0;
+		ib_addr_table_listen(n, is_first(probe));
 	}
 	if (!ib_addr_may_probe(n))
 		return 0;
@@ -129,8 +142,7 @@ static int send_probe(const struct ib_addr_probe *probe)
 
 	n = ib_addr_table_find(&probe->id, dev);
 	if (!n && !ib_addr_hop_doubts(probe->state))
-		n = ib_addr_table_add(&probe->id, dev,
-				      probe->no_room || probe->state == HOP_NO_ENTRY);
+		n = ib_addr_table_add(&probe->id, dev, is_first(probe));
 	if (IS_ERR_OR_NULL(n))
 		return n ? -ENOBUFS : 0;
 

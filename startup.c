@@ -32,9 +32,9 @@ static int start_stats(void)
 /* What outlives its waiters can go only when no alarm rings and no event comes. */
 static void stop_waiting(void)
 {
+	ib_addr_hops_exit();
 	ib_addr_owners_exit();
 	ib_addr_table_exit();
-	ib_addr_hops_exit();
 }
 
 /* In the order of starting. The index shows only namespaces that have their counters. */

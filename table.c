@@ -12,6 +12,7 @@
 #include "table.h"
 
 #define EVICTABLE_AGE	(5 * HZ + 1)
+#define ROUND_TRIP	(HZ / 8)
 /* Each try at a full table scans it, and logs a line. */
 #define FULL_PAUSE	(HZ / 10)
 
@@ -102,15 +103,16 @@ struct neighbour *ib_addr_table_add(const struct ib_addr_hop_id *id, struct net_
 
 /*
  * Have an entry that nobody is resolving take an answer, and yet be as easy to
- * evict as a FAILED one. ARP updates a FAILED entry, but ND does not.
+ * evict as a FAILED one. ARP updates a FAILED entry, but ND does not. The answer
+ * to a @first question gets time to come, or the next question would evict it.
  */
-void ib_addr_table_listen(struct neighbour *n)
+void ib_addr_table_listen(struct neighbour *n, bool first)
 {
 	write_lock_bh(&n->lock);
 	if (n->nud_state == NUD_FAILED && n->tbl->family == AF_INET6)
 		WRITE_ONCE(n->nud_state, NUD_NONE);
 	if (n->nud_state == NUD_NONE) {
-		n->updated = jiffies - EVICTABLE_AGE;
+		n->updated = jiffies - EVICTABLE_AGE + (first ? ROUND_TRIP : 0);
 		WRITE_ONCE(n->used, jiffies - NEIGH_VAR(n->parms, GC_STALETIME));
 	}
 	write_unlock_bh(&n->lock);
@@ -127,9 +129,9 @@ static struct loan *take_oldest(struct share *share)
 	return loan;
 }
 
-/* Note that our probe has made @n REACHABLE, and so has taken its slot from the host. */
-void ib_addr_table_borrow_locked(const struct ib_addr_hop_id *id, const struct neighbour *n,
-				 unsigned long stale_since)
+/* Note that our probe has made an entry REACHABLE, and so has taken its slot from the host. */
+void ib_addr_table_borrow_locked(const struct ib_addr_hop_id *id, unsigned long stale_since,
+				 unsigned long reachable_since)
 {
 	struct share *share = share_of(id);
 	struct loan *loan;
@@ -146,7 +148,7 @@ void ib_addr_table_borrow_locked(const struct ib_addr_hop_id *id, const struct n
 
 	loan->id = *id;
 	loan->stale_since = stale_since;
-	loan->reachable_since = data_race(n->updated);
+	loan->reachable_since = reachable_since;
 	list_add_tail(&loan->link, &share->loans);
 	WRITE_ONCE(share->nr_loans, share->nr_loans + 1);
 }

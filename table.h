@@ -13,9 +13,9 @@ bool ib_addr_table_is_crowded(const struct neigh_table *table);
 struct neighbour *ib_addr_table_find(const struct ib_addr_hop_id *id, struct net_device *dev);
 struct neighbour *ib_addr_table_add(const struct ib_addr_hop_id *id, struct net_device *dev,
 				    bool first);
-void ib_addr_table_listen(struct neighbour *n);
-void ib_addr_table_borrow_locked(const struct ib_addr_hop_id *id, const struct neighbour *n,
-				 unsigned long stale_since);
+void ib_addr_table_listen(struct neighbour *n, bool first);
+void ib_addr_table_borrow_locked(const struct ib_addr_hop_id *id, unsigned long stale_since,
+				 unsigned long reachable_since);
 void ib_addr_table_give_way(const struct neigh_table *table);
 void ib_addr_table_saw_answer(void);
 

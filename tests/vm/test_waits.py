@@ -165,8 +165,9 @@ class Waits(OnLink):
         self.host.ip(f"route add {V4.far_net} nexthop via {V4.address(1, 9)} nexthop via {V4.address(1, 2)}\n"
                      f"route add {V6.far_net} via {V6.address(1, 9)} metric 10\n"
                      f"route add {V6.far_net} via {V6.address(1, 2)} metric 20")
-        ids = self.probe.submit_all([f"198.51.100.{n}" for n in range(1, 30)] + [V6.far] * 30, timeout=20000)
-        self.expect(ids, most=10, mac=mac(1, 2))
+        self.probe.submit_all([V6.address(1, 100 + n) for n in range(40)], timeout=4900)
+        ids = self.probe.submit_all([f"198.51.100.{n}" for n in range(1, 30)] + [V6.far] * 60, timeout=5000)
+        self.expect(ids, most=4.9, mac=mac(1, 2))
 
     def test_link_flap(self):
         self.host.sysctl("ipv6/conf/e1/keep_addr_on_down", 1)
