@@ -34,7 +34,8 @@ def find(pattern):
 def run(test):
     result = unittest.TestResult()
     start = time.monotonic()
-    faulthandler.dump_traceback_later(3600 if guest.SOAK or guest.KERNEL == "host" else 100)  # to show where a test hangs
+    # To show where a test hangs
+    faulthandler.dump_traceback_later(3600 if guest.SOAK or guest.KERNEL == "host" else 100)
     test.run(result)
     faulthandler.cancel_dump_traceback_later()
     problems = result.errors + result.failures + result.skipped

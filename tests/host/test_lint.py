@@ -8,6 +8,9 @@ class Lint(unittest.TestCase):
     def test_checkpatch(self):
         guest.run("scripts/lint", "checkpatch", timeout=600)
 
+    def test_python(self):
+        guest.run("scripts/lint", "python", timeout=600)
+
     def test_shellcheck(self):
         guest.run("scripts/lint", "shellcheck", timeout=600)
 
