@@ -5,8 +5,9 @@
  *
  * Write to parameters/adopt to aim at the writer's namespace and its device s0,
  * with 10.1.0.1/16 and fd00:1::1/64. Host 2 there keeps changing its MAC, 3 to 5
- * come and go, 6 and 7 never answer, and 203.0.113.0/24 lies behind an IB router.
- * Unload this module to stop.
+ * come and go, and 6 and 7 never answer. 8 and 9 are in 203.0.113.0/24 and
+ * 2001:db8:2::/64, behind an IB router whose link is left alone. No two hosts or
+ * families share a MAC or a GID. Unload this module to stop.
  * tests/vm/test_stress.py flaps links, deletes things and reloads meanwhile.
  */
 #include <linux/delay.h>
@@ -25,6 +26,8 @@
 #define MAX_LOOSE	32
 #define PATIENT_MS	20000
 
+enum { OWN = 1, FIRST_SILENT = 6, FIRST_ROUTED = 8 };
+
 #define CHECK(condition) WARN_ONCE(!(condition), "contract broken: %s\n", #condition)
 
 static unsigned long seed;
@@ -37,7 +40,16 @@ module_param(seed, ulong, 0);
 static bool reloading;
 module_param(reloading, bool, 0);
 
-enum { SUBMITTED, RESOLVED, TIMED_OUT, CANCELLED, RESUBMITTED, FREED, NR_COUNTS };
+/* Set for the length of each rmmod of ib_addr */
+static bool unloading;
+module_param(unloading, bool, 0200);
+
+/* Each one that is SUBMITTED ends as one of the next four. ROUTED counts ib_addr's alone. */
+enum {
+	SUBMITTED, RESOLVED, TIMED_OUT, FAILED, CANCELLED,
+	REFUSED, ROUTED, RESUBMITTED, FREED, NR_COUNTS
+};
+
 static atomic_long_t counts[NR_COUNTS];
 
 /* One that no thread owns is loose: nobody cancels it, and its callback frees it. */
@@ -47,6 +59,8 @@ struct handle {
 	atomic_t running;
 	ktime_t deadline;
 	u32 dice;
+	u8 host;
+	bool ipv6;
 	bool loose;
 	bool patient;
 };
@@ -81,52 +95,113 @@ union address {
 static union address host_address(u32 host, bool ipv6)
 {
 	union address address = { .sa.sa_family = ipv6 ? AF_INET6 : AF_INET };
+	bool routed = host >= FIRST_ROUTED;
 
-	if (ipv6)
-		ipv6_addr_set(&address.in6.sin6_addr, htonl(0xfd000001), 0, 0, htonl(host));
+	if (!ipv6)
+		address.in.sin_addr.s_addr = htonl((routed ? 0xcb007100 : 0x0a010000) + host);
+	else if (routed)
+		ipv6_addr_set(&address.in6.sin6_addr, htonl(0x20010db8), htonl(0x20000), 0, htonl(host));
 	else
-		address.in.sin_addr.s_addr = htonl(host < 8 ? 0x0a010000 + host : 0xcb007100 + host);
+		ipv6_addr_set(&address.in6.sin6_addr, htonl(0xfd000001), 0, 0, htonl(host));
 	return address;
 }
 
-static bool is_right(const struct rdma_dev_addr *addr)
+/* A host has two, which differ in all but the first byte so that a torn read shows. */
+static void host_mac(u8 *mac, u32 host, bool ipv6, bool second)
 {
-	const u8 *mac = addr->dst_dev_addr;
-
-	if (addr->dev_type == ARPHRD_INFINIBAND)
-		return mac[4] == 0xfe && mac[19] == 7;
-	if (ether_addr_equal(mac, addr->src_dev_addr))
-		return !is_zero_ether_addr(mac);
-	return mac[0] == 2 && (mac[1] == 0xaa || mac[1] == 0xbb) &&
-	       !memchr_inv(mac + 1, mac[1], ETH_ALEN - 1);
+	memset(mac, second ? 0xbb : 0xaa, ETH_ALEN);
+	mac[0] = 2;
+	mac[4] ^= ipv6;
+	mac[5] ^= host;
 }
 
-/* Between two loads ib_core answers, and its wrong addresses are only logged. */
-static void check_result(const struct sockaddr *src, const struct rdma_dev_addr *addr)
+static bool is_right(const struct handle *handle)
+{
+	static const u8 own[ETH_ALEN] __aligned(2) = { 2, 0, 0, 0, 1, 1 };
+	const u8 gid[16] = { 0xfe, 0xc0, [13] = handle->ipv6 ? 6 : 4, [15] = handle->host };
+	const struct rdma_dev_addr *addr = &handle->addr;
+	u8 mac[ETH_ALEN] __aligned(2);
+
+	if (handle->host >= FIRST_ROUTED)
+		return addr->dev_type == ARPHRD_INFINIBAND &&
+		       !memcmp(addr->dst_dev_addr + 4, gid, sizeof(gid));
+	if (addr->dev_type != ARPHRD_ETHER || !ether_addr_equal(addr->src_dev_addr, own))
+		return false;
+	if (handle->host == OWN)
+		return ether_addr_equal(addr->dst_dev_addr, own);
+
+	host_mac(mac, handle->host, handle->ipv6, addr->dst_dev_addr[1] == 0xbb);
+	return handle->host < FIRST_SILENT && ether_addr_equal(addr->dst_dev_addr, mac);
+}
+
+/* For a callback. It is slow, so the common results do without it. */
+static bool called_by_ib_core(void)
 {
 	char worker[64];
 
-	if (is_right(addr))
-		return;
+	if (!reloading || !current_work())
+		return false;
 
 	snprintf(worker, sizeof(worker), "%ps", current_work()->func);
-	pr_warn("stress: wrong address from %s: %pM, for %pISc and %pM on device %d of type %d\n",
-		worker, addr->dst_dev_addr, src, addr->src_dev_addr, addr->bound_dev_if,
-		addr->dev_type);
-	CHECK(reloading && strstr(worker, "[ib_core]"));
+	return strstr(worker, "[ib_core]");
+}
+
+/* What a first attempt can give while s0 is down, or lacks its address, or goes */
+static bool is_refusal(const struct handle *handle, int err)
+{
+	return handle->host < FIRST_ROUTED &&
+	       (err == -ENETUNREACH || err == -ENODEV || err == -EADDRNOTAVAIL);
+}
+
+static bool may_end_so(const struct handle *handle, int status)
+{
+	/* While a route is replaced, ib_core can read an entry of the blackhole device. */
+	if (!status)
+		return is_right(handle) ||
+		       (handle->host < FIRST_ROUTED && is_zero_ether_addr(handle->addr.dst_dev_addr) &&
+			called_by_ib_core());
+
+	/* The responder answers all that it hears, but ib_core can lose the question or the reply. */
+	if (status == -ETIMEDOUT)
+		return handle->host < FIRST_ROUTED || !handle->patient || called_by_ib_core();
+
+	/* ib_core passes on the error of a later attempt, for which it has a source already. */
+	if (called_by_ib_core())
+		return is_refusal(handle, status) && status != -EADDRNOTAVAIL;
+
+	/* ib_addr waits such errors out, unless ib_core refuses a request that is handed over. */
+	return READ_ONCE(unloading) && is_refusal(handle, status);
+}
+
+static void check_result(const struct handle *handle, int status)
+{
+	const struct rdma_dev_addr *addr = &handle->addr;
+
+	WARN_ONCE(!may_end_so(handle, status),
+		  "contract broken: %s gave host %u, IPv%d, status %d, %20phC from %pM of type %d\n",
+		  called_by_ib_core() ? "ib_core" : "ib_addr", handle->host, handle->ipv6 ? 6 : 4,
+		  status, addr->dst_dev_addr, addr->src_dev_addr, addr->dev_type);
 }
 
 static void resolved(int status, struct sockaddr *src, struct rdma_dev_addr *addr, void *context);
 
 static bool submit(struct handle *handle, u32 dice)
 {
-	static const u8 hosts[64] = { 1, 1, 3, 3, 3, 4, 4, 4, 5, 5, 6, 7, 9, [13 ... 63] = 2 };
-	u8 host = hosts[dice % 64];
-	union address dst = host_address(host, dice & 64 && host < 8);
+	static const u8 hosts[64] = { 1, 1, 3, 3, 3, 4, 4, 4, 5, 5, 6, 7, 8, [13 ... 63] = 2 };
 	unsigned long timeout_ms = (dice >> 11) % 40;
+	u8 host = hosts[dice % 64];
+	union address dst;
+	int err;
+
+	/* ib_core writes a router's reply to a handle even while its callback frees it. */
+	if (host == FIRST_ROUTED)
+		host = reloading && handle->loose ? 2 : host + (dice >> 9) % 2;
+	handle->host = host;
+	handle->ipv6 = dice & 64;
+	dst = host_address(host, handle->ipv6);
 
 	/* A few wait long enough for retries, and for an unload to move them. */
-	WRITE_ONCE(handle->patient, !handle->loose && host > 5 && (dice >> 7) % 4 == 0);
+	WRITE_ONCE(handle->patient, !handle->loose && host >= FIRST_SILENT && (dice >> 7) % 4 == 0);
 	if (handle->patient)
 		timeout_ms = PATIENT_MS;
 
@@ -134,11 +209,14 @@ static bool submit(struct handle *handle, u32 dice)
 	handle->addr.bound_dev_if = 0;
 	memset(handle->addr.dst_dev_addr, 0, MAX_ADDR_LEN);
 	handle->deadline = ktime_add_ms(ktime_get(), timeout_ms);
-	atomic_long_inc(&counts[SUBMITTED]);
 
 	atomic_inc(&handle->owed);
-	if (!rdma_resolve_ip(NULL, &dst.sa, &handle->addr, timeout_ms, resolved, false, handle))
+	err = rdma_resolve_ip(NULL, &dst.sa, &handle->addr, timeout_ms, resolved, false, handle);
+	atomic_long_inc(&counts[err ? REFUSED : SUBMITTED]);
+	if (!err)
 		return true;
+
+	WARN_ONCE(!is_refusal(handle, err), "contract broken: host %u refused with %d\n", host, err);
 	atomic_dec(&handle->owed);
 	return false;
 }
@@ -157,19 +235,21 @@ static void free_handle(struct handle *handle)
 	kfree(handle);
 }
 
-static void submit_loose(u32 dice)
+static bool submit_loose(u32 dice)
 {
 	struct handle *handle;
 
 	if (!atomic_add_unless(&nr_loose, 1, MAX_LOOSE))
-		return;
+		return false;
 
 	handle = new_handle();
 	handle->loose = true;
-	if (!submit(handle, dice)) {
-		free_handle(handle);
-		atomic_dec(&nr_loose);
-	}
+	if (submit(handle, dice))
+		return true;
+
+	free_handle(handle);
+	atomic_dec(&nr_loose);
+	return false;
 }
 
 static void resolved(int status, struct sockaddr *src, struct rdma_dev_addr *addr, void *context)
@@ -179,15 +259,16 @@ static void resolved(int status, struct sockaddr *src, struct rdma_dev_addr *add
 
 	CHECK(atomic_inc_return(&handle->running) == 1);
 	CHECK(atomic_dec_return(&handle->owed) == 0);
+	check_result(handle, status);
 	if (!status) {
 		atomic_long_inc(&counts[RESOLVED]);
-		check_result(src, addr);
+		if (handle->host >= FIRST_ROUTED && !called_by_ib_core())
+			atomic_long_inc(&counts[ROUTED]);
 	} else if (status == -ETIMEDOUT) {
 		atomic_long_inc(&counts[TIMED_OUT]);
 		CHECK(ktime_add_ms(ktime_get(), reloading ? 100 : 0) >= handle->deadline);
 	} else {
-		/* Only ib_core passes on the error of a later attempt. */
-		CHECK(reloading);
+		atomic_long_inc(&counts[FAILED]);
 	}
 
 	if (dice % 128 == 1)
@@ -195,11 +276,10 @@ static void resolved(int status, struct sockaddr *src, struct rdma_dev_addr *add
 	if (!reloading && dice % 16 == 2)
 		rdma_addr_cancel(addr);
 	if (dice % 8 == 2) {
-		atomic_long_inc(&counts[RESUBMITTED]);
-		if (reloading || handle->loose)
-			submit_loose(hash_32(dice, 32));
-		else
-			submit(handle, hash_32(dice, 32) & ~(2 << 16));
+		bool taken = reloading || handle->loose ? submit_loose(hash_32(dice, 32)) :
+			     submit(handle, hash_32(dice, 32) & ~(2 << 16));
+
+		atomic_long_add(taken, &counts[RESUBMITTED]);
 	}
 
 	if (handle->loose) {
@@ -297,8 +377,7 @@ static void update(struct net_device *dev, u32 number, u8 state, u32 dice)
 	u8 mac[ETH_ALEN];
 	struct neighbour *n;
 
-	memset(mac, dice & 8 ? 0xaa : 0xbb, ETH_ALEN);
-	mac[0] = 2;
+	host_mac(mac, number, dice & 4, dice & 8);
 	n = __neigh_lookup(table, dice & 4 ? (void *)&host.in6.sin6_addr : &host.in.sin_addr, dev,
 			   true);
 	if (n) {
@@ -379,6 +458,7 @@ static int __init stress_init(void)
 
 static void __exit stress_exit(void)
 {
+	long ended = 0;
 	int i, lost;
 
 	for (i = 0; i <= THREADS; i++)
@@ -389,6 +469,9 @@ static void __exit stress_exit(void)
 
 	/* The last callback has to return before its code goes. */
 	msleep(200);
+	for (i = RESOLVED; i <= CANCELLED; i++)
+		ended += atomic_long_read(&counts[i]);
+	CHECK(ended == atomic_long_read(&counts[SUBMITTED]));
 	put_net(target);
 }
 

@@ -18,10 +18,12 @@ from lib.probe import CREATE_AH
 from lib.responders import Listener
 
 PARAMETERS = Path("/sys/module/stress/parameters")
-COUNTS = "submitted", "resolved", "timed_out", "cancelled", "resubmitted", "freed"
+COUNTS = "submitted", "resolved", "timed_out", "failed", "cancelled", "refused", "routed", "resubmitted", "freed"
 DEVICE = f"""link add s0 address {mac(1, 1)} arp on up type dummy
 address add {V4.address(1, 1)}/16 dev s0
 address add {V6.address(1, 1)}/64 dev s0 nodad"""
+ROUTED_GIDS = {f"{network}{host}": f"fec0::{version}:{host}"
+               for network, version in (("203.0.113.", 4), ("2001:db8:2::", 6)) for host in (8, 9)}
 # Requests in each delivery mode, then requests and reloads together.
 SOAKS = {"debug": (50_000, 900_000, 200), "kcsan": (20_000, 20_000, 5)}
 STEADY, RELOADING, RELOADS = SOAKS.get(guest.KERNEL, (0, 0, 0)) if guest.SOAK else (4000, 4000, 2)
@@ -54,7 +56,7 @@ class Stress(Case):
         arena.sysctl("ipv6/conf/default/keep_addr_on_down", 1)
         arena.ip(DEVICE)
         self.fabric.add_interface(arena, "ib0", link=2)
-        arena.ip("route add 203.0.113.0/24 via 10.2.0.254")
+        arena.ip("route add 203.0.113.0/24 via 10.2.0.254\nroute add 2001:db8:2::/64 via fd00:2::fe")
         if self.arena:
             with arena.entered():
                 (PARAMETERS / "adopt").write_text("1")
@@ -81,7 +83,8 @@ class Stress(Case):
 
     def answer(self):
         with contextlib.suppress(OSError):  # no question, or too many
-            self.listener.answer(self.listener.question()[0], "fec0::7")
+            seq, _, address = self.listener.question()
+            self.listener.answer(seq, ROUTED_GIDS[address])
             time.sleep(0.02)
 
     def repeat(self, action):
@@ -112,13 +115,17 @@ class Stress(Case):
             while number < reloads or (reloads and not moved and number < reloads + 10):
                 number += 1
                 time.sleep(0.4 + self.random.random() / 2)
+                (PARAMETERS / "unloading").write_text("Y")
                 guest.rmmod("ib_addr")
+                (PARAMETERS / "unloading").write_text("N")
                 guest.insmod("ib_addr", f"parallel_callbacks={next(modes)}")
                 moved += sum(map(int, re.findall(r"(\d+) waiting requests moved", self.log.read())))
                 if number % 20 == 0:
                     print(f"# {number} reloads, {self.counts()['submitted']} requests")
             guest.wait_until(lambda: self.errors or self.counts()["submitted"] >= requests,
                              3600 if guest.SOAK else 120, pause=0.3)
+            # Few go to the router, and between two loads none is ib_addr's.
+            guest.wait_until(lambda: self.errors or self.counts()["routed"], 30, pause=0.3)
             counts, seconds = self.counts(), time.monotonic() - start
         finally:
             self.stopping.set()
@@ -129,7 +136,8 @@ class Stress(Case):
 
         print(f"# seed {guest.SEED}: {counts}, {number} reloads moved {moved}, in {seconds:.0f} s")
         self.assertEqual(self.errors, [])
-        self.assertTrue(all(counts.values()), counts)
+        # Only a request that meets a disturbance is refused or fails, and that is up to chance.
+        self.assertLessEqual({name for name in COUNTS if not counts[name]}, {"refused", "failed"}, counts)
         self.assertEqual(moved > 0, reloads > 0)
 
     def test_ordered(self):
