@@ -2,17 +2,28 @@
 """Ask ib_core and ib_addr the same questions on random hosts, and compare every field."""
 import collections
 import contextlib
+import errno
 import functools
+import ipaddress
 import random
 import re
 from pathlib import Path
 
 from lib import guest
 from lib.case import Case
+from lib.net import mac
 from lib.probe import CREATE_AH, RESOLVE, RESOLVE_BY_GID, Probe
-from lib.topology import Topology
+from lib.topology import SILENT, Topology
 
 BATCHES, HOSTS, QUESTIONS = (10, 4, 200) if guest.SOAK else (1, 1, 200)
+REJECTS = {"unreachable": -errno.EHOSTUNREACH, "blackhole": -errno.EINVAL, "prohibit": -errno.EACCES}
+ON_LINK = r"(?:10\.|fd00:)(\d+)(?:\.0\.|::)(\d+)"
+
+
+def by_way_of(hop):
+    """The outcome with this next hop: the number of its link, or an error."""
+    link, host = map(int, re.fullmatch(ON_LINK, hop).groups())
+    return -errno.ETIMEDOUT if host == SILENT else link
 
 
 class Subject:
@@ -58,28 +69,58 @@ class Subject:
         self.ask(again.values())
         self.from_chosen = {str(self.questions[i]): r for i, r in zip(again, self.ask(again.values()))}
 
+    def routes(self, dst, table):
+        """What follows the table's name in each of its routes to DST, and the route's type. Best first."""
+        routes = re.findall(rf"^route add (?:([a-z]+) )?(\S+) table {table}\b(.*)",
+                            "\n".join(self.topology.script), re.M)
+        return [(rest, kind) for kind, network, rest in routes
+                if ipaddress.ip_address(dst) in ipaddress.ip_network(network)]
+
+    def outcomes_in_vrf(self, dst, vrf):
+        for rest, kind in self.routes(dst, self.topology.vrfs[vrf]):
+            return {REJECTS[kind]} if kind else set(map(by_way_of, re.findall(r"via (\S+)", rest)))
+        return {-errno.ENETUNREACH}
+
+    def outcomes_on_link(self, dst, link):
+        table = self.topology.vrfs.get(self.topology.vrf_of[link], "main")
+        hops = [dst] + [hop for name in (table, 100 + link) for rest, _ in self.routes(dst, name)
+                        for hop in re.findall(r"via (\S+)", rest)]
+        return {by_way_of(hop) for hop in hops if hop.startswith(f"fd00:{link}:")}
+
+    def outcome(self, question, result):
+        """A clean failure's error, or the link whose peer the result names in full, or None."""
+        if result.status:
+            return None if any(result.src_dev_addr + result.dst_dev_addr) else result.status
+        for link in self.topology.links:
+            # A verb tells only the peer's MAC, and a request by GID not the device's index.
+            if result.mac == mac(link, 2) and (question["op"] == CREATE_AH or result.src_mac == mac(link, 1)) \
+                    and (question["op"] != RESOLVE or result.ifindex == self.host.index(f"d{link}")):
+                return link
+        return None
+
     def difference(self, question, theirs, ours):
         """The name, as in docs/differences.md, of the intended difference that this is, or None."""
         dst, dev = question["dst"], question["dev"]
+        outcome = self.outcome(question, ours)
         if theirs.status and (theirs.status, theirs.refused) == (ours.status, ours.refused):
-            return "failed-result" if not any(ours.src_dev_addr + ours.dst_dev_addr) else None
+            return "failed-result" if outcome else None
 
         own = re.fullmatch(r"(?:10\.|fd00:)(\d+)(?:\.0\.|::)[15]", dst)
-        if theirs.src_mac in map(self.mac, self.topology.vrfs) or \
-                question["op"] == CREATE_AH and theirs.mac in map(self.mac, self.topology.vrfs):
+        vrfs = {self.mac(name): name for name in self.topology.vrfs}
+        if vrf := vrfs.get(theirs.mac if question["op"] == CREATE_AH else theirs.src_mac):
             if not own:
-                return "leaked-route" if ours.status or ours.ifindex not in self.masters else None
+                return "leaked-route" if outcome in self.outcomes_in_vrf(dst, vrf) else None
             device = dev if dev and dev.startswith("d") else f"d{own[1]}"
-            return "local-in-vrf" if ours.mac == self.mac(device) else None
+            return "local-in-vrf" if (ours.status, ours.mac) == (0, self.mac(device)) else None
         if own and dev in self.topology.vrfs and theirs.ifindex in self.masters:
-            return "local-in-vrf" if ours.mac == self.mac(f"d{own[1]}") else None
+            return "local-in-vrf" if (ours.status, ours.mac) == (0, self.mac(f"d{own[1]}")) else None
 
         if ":" in dst and dev and dev.startswith("d") and any(theirs.src_dev_addr) \
                 and theirs.src_mac != self.mac(dev):
-            return "bound-device" if ours.status or ours.src_mac == self.mac(dev) else None
+            return "bound-device" if outcome in self.outcomes_on_link(dst, int(dev[1:])) else None
 
         chosen = self.from_chosen.get(str(question))
-        if chosen and (ours == chosen or ours.status == chosen.status != 0):
+        if chosen and (ours == chosen or outcome == chosen.status != 0):
             return "chosen-source"
         return None
 
