@@ -6,7 +6,7 @@ import mmap
 import os
 import random
 import re
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lib import genl, guest
@@ -92,12 +92,13 @@ class Programs(OnLoop):
         disk, = guest.wait_until(lambda: list(Path("/dev").glob("nvme*n1")))
 
         def reload():
-            guest.use_ib_core()
-            guest.use_ib_addr()
-        reloading = threading.Thread(target=reload)
-        reloading.start()
-        while reloading.is_alive():
-            self.write_and_verify(disk)
+            guest.rmmod("ib_addr")
+            guest.insmod("ib_addr")
+        with ThreadPoolExecutor() as pool:
+            reloading = pool.submit(reload)
+            while not reloading.done():
+                self.write_and_verify(disk)
+        reloading.result()
         with self.served("cm", "verbs"):
             (controller / "reset_controller").write_text("1")
         self.write_and_verify(disk)
