@@ -6,6 +6,7 @@ import itertools
 import os
 import random
 import re
+import select
 import threading
 import time
 from pathlib import Path
@@ -85,7 +86,9 @@ class Stress(Case):
         with contextlib.suppress(OSError):  # no question, or too many
             seq, _, address = self.listener.question()
             self.listener.answer(seq, ROUTED_GIDS[address])
-            time.sleep(0.02)
+            # Slow enough for requests to share a question, but a backlog would starve them all.
+            if not select.select([self.listener.sock], [], [], 0)[0]:
+                time.sleep(0.02)
 
     def repeat(self, action):
         try:
