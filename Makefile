@@ -32,7 +32,7 @@ test:
 
 soak:
 	@scripts/setup test
-	@K='debug kcsan' T=stress SIZE=soak VM_TIMEOUT=7200 scripts/test
+	@K='6.12 debug kcsan' T='stress|never_worse' SIZE=soak VM_TIMEOUT=7200 scripts/test
 
 bench:
 	@scripts/setup test
