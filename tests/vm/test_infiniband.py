@@ -125,11 +125,15 @@ class Responders(CmCase):
             self.assertEqual(cm_id.resolve_route()[0], "ROUTE_ERROR")
             self.assertEqual(self.fabric.sa_path_queries(), count)
 
-    def test_paths_can_be_left_to_another(self):
+    def test_unknown_paths_are_left_to_another_while_it_listens(self):
         self.make_sa_patient()
-        self.ibaddrd("--leave-paths")
-        cm_id = self.resolved(V4.far)
+        self.ibaddrd(paths=f"{OWN_GID} {FAR_GIDS[V6]} slid=3 dlid=9 mtu=4096 rate=100\n")
         other = self.closing(Listener(self.host))
+        self.assertEqual(self.resolved(V6.far).resolve_route(), ROUTED)
+
+        cm_id = self.resolved(V4.far)
+        while select.select([other.sock], [], [], 0)[0]:
+            other.sock.recv(4096)
         cm_id.start_route()
         _, kind, _, seq, _ = genl.HEADER.unpack_from(other.sock.recv(4096))
         self.assertEqual(kind, PATH_RESOLVE)
@@ -140,6 +144,17 @@ class Responders(CmCase):
         other.sock.send(genl.message(PATH_RESOLVE, LS_F_ERR, seq, b""))
         self.assertEqual(cm_id.event()[0], "ROUTE_ERROR")
         self.assertEqual(self.fabric.sa_path_queries(), 1)
+
+        other.close()
+        self.assertEqual(self.resolved(V4.far).resolve_route()[0], "ROUTE_ERROR")
+        self.assertEqual(self.fabric.sa_path_queries(), 2)
+
+    def test_paths_can_be_left_with_nobody_listening(self):
+        self.make_sa_patient()
+        self.ibaddrd("--leave-paths")
+        self.resolved(V4.far).start_route()
+        self.resolved(V6.far)
+        self.assertEqual(self.fabric.sa_path_queries(), 0)
 
     def start_ibacm(self):
         guest.modprobe("ib_umad")

@@ -101,6 +101,9 @@ void answer_address(const struct table *hosts, const struct nlmsghdr *query,
 		    struct nlmsghdr *reply);
 void answer_path(const struct table *paths, const struct nlmsghdr *query, struct nlmsghdr *reply);
 
+/* group.c */
+bool ls_group_has_other(uint32_t own_port);
+
 /* server.c */
 bool server_open(void);
 void server_swap_tables(struct tables *other);

@@ -18,7 +18,7 @@ static const char help[] =
 	"\n"
 	"  --hosts FILE    lines of: ADDRESS GID\n"
 	"  --paths FILE    lines of: SGID DGID slid=LID dlid=LID mtu=BYTES rate=GBPS ...\n"
-	"  --leave-paths   do not reply to path-record queries, because ibacm does\n"
+	"  --leave-paths   never reply to path-record queries\n"
 	"  --check         validate the files and exit\n"
 	"  --dump          print the tables as they were understood and exit\n"
 	"  -h, --help      print this text\n"

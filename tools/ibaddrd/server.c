@@ -48,6 +48,7 @@ static struct {
 } outbox;
 
 static struct mnl_socket *ls_socket;
+static enum { COMPANY_UNKNOWN, COMPANY_NONE, COMPANY_SOME } company;
 static struct tables tables;
 static pthread_mutex_t tables_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -137,10 +138,20 @@ static void send_replies(void)
 	} while (held.count && poll(&input, 1, left) <= 0);
 }
 
+/* Looking costs more than answering, so one look serves a whole batch of queries. */
+static bool others_listen(void)
+{
+	if (company == COMPANY_UNKNOWN)
+		company = ls_group_has_other(mnl_socket_get_portid(ls_socket)) ? COMPANY_SOME :
+										 COMPANY_NONE;
+	return company == COMPANY_SOME;
+}
+
 static void serve(const struct nlmsghdr *query, bool leave_paths)
 {
 	bool for_address = query->nlmsg_type == IP_RESOLVE;
 	union reply reply = {};
+	bool refused;
 
 	if (!(query->nlmsg_flags & NLM_F_REQUEST) ||
 	    !(for_address || (query->nlmsg_type == PATH_RESOLVE && !leave_paths)))
@@ -157,8 +168,15 @@ static void serve(const struct nlmsghdr *query, bool leave_paths)
 		answer_path(&tables.paths, query, &reply.header);
 	pthread_mutex_unlock(&tables_lock);
 
-	if (for_address && !(query->nlmsg_seq & IB_ADDR_LS_SEQ_MARK) &&
-	    !(reply.header.nlmsg_flags & RDMA_NL_LS_F_ERR))
+	refused = reply.header.nlmsg_flags & RDMA_NL_LS_F_ERR;
+	/*
+	 * ib_sa takes the first reply, so a refusal would cut off a responder that
+	 * knows the path. With no such responder, silence would only cost a timeout.
+	 */
+	if (!for_address && refused && others_listen())
+		return;
+
+	if (for_address && !refused && !(query->nlmsg_seq & IB_ADDR_LS_SEQ_MARK))
 		hold(&reply);
 	else
 		post_reply(&reply);
@@ -208,6 +226,7 @@ void server_run(bool leave_paths)
 			say("cannot receive: %s", strerror(errno));
 			return;
 		}
+		company = COMPANY_UNKNOWN;
 		for (int i = 0; i < count; i++)
 			if (!queries[i].sender.nl_pid &&
 			    mnl_nlmsg_ok(&queries[i].header, slots[i].msg_len))
