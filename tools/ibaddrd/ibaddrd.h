@@ -104,6 +104,9 @@ void answer_path(const struct table *paths, const struct nlmsghdr *query, struct
 /* group.c */
 bool ls_group_has_other(uint32_t own_port);
 
+/* notify.c */
+void notify_ready(void);
+
 /* server.c */
 bool server_open(void);
 void server_swap_tables(struct tables *other);

@@ -200,6 +200,7 @@ static int run(void)
 	}
 
 	say("ready");
+	notify_ready();
 	server_run(options.leave_paths);
 	return EXIT_FAILURE;
 }
