@@ -2,7 +2,7 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
-.PHONY: module clean tools install-tools test-tools demo test soak bench deb test-install
+.PHONY: module clean tools install-tools install-dkms test-tools demo test soak bench deb rpm test-install
 
 module:
 	@test -e '$(KDIR)/Makefile' || { \
@@ -18,6 +18,14 @@ clean:
 
 tools install-tools:
 	$(MAKE) -C tools O='$(CURDIR)/build/tools' $(if $(filter tools,$@),all,install)
+
+# For the packages: what DKMS builds from, and the header for client modules.
+install-dkms: SOURCE = $(DESTDIR)/usr/src/ib-addr-$(file <VERSION)
+install-dkms:
+	install -d '$(SOURCE)'
+	cp -r --parents *.[ch] Kbuild VERSION dkms.conf include \
+		$(filter-out packaging/ibaddrd.% %.spec %.toml,$(wildcard packaging/*)) '$(SOURCE)'
+	install -Dm644 -t '$(DESTDIR)/usr/include/ib_addr/rdma' include/rdma/ib_addr_client.h
 
 test-tools:
 	$(MAKE) -C tests/programs O='$(CURDIR)/build/tools'
@@ -42,5 +50,10 @@ deb:
 	@scripts/setup deb
 	@scripts/deb
 
-test-install: deb
+# On an RPM system, rpmbuild names what is missing.
+rpm:
+	@! grep -qx ID=debian /etc/os-release || scripts/setup rpm
+	@scripts/rpm
+
+test-install: deb rpm
 	@tests/install/run

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # shellcheck shell=bash disable=SC2034,SC2154 # DKMS sets and reads the variables
 # Read by dkms.conf. DKMS does not say which BUILD_EXCLUSIVE line a kernel
-# fails, so say it here.
+# fails, so say it here. DKMS 2.8 cannot test a kernel's options, so do that too.
 
 # skip RELEASE CONFIG-FILE: if that kernel will not do, say why and succeed.
 skip() {
@@ -9,7 +9,7 @@ skip() {
 
 	[[ $1 =~ $BUILD_EXCLUSIVE_KERNEL ]] || needs+=("Linux 6.1 to 7.3")
 	[[ ${arch:-$(uname -m)} =~ $BUILD_EXCLUSIVE_ARCH ]] || needs+=(x86-64)
-	for option in $BUILD_EXCLUSIVE_CONFIG; do
+	for option in $IB_ADDR_NEEDS_CONFIG; do
 		[[ ! -e $2 ]] || grep -q "^$option=[ym]" "$2" || needs+=("$option")
 	done
 	((${#needs[@]})) || return
@@ -18,11 +18,12 @@ skip() {
 	echo "ib_addr: skipping kernel $1, which keeps its own resolver; needs ${needs[0]#, }" >&2
 }
 
-case $action in
-build | install)
-	skip "$kernelver" "$kernel_source_dir/.config"
+# DKMS 2.8 takes a list of actions, and keeps the present one under another name.
+case ${action_to_run:-$action} in
+build | install | match)
+	skip "$kernelver" "$kernel_source_dir/.config" && BUILD_EXCLUSIVE_KERNEL='^$'
 	;;
-autoinstall)
+autoinstall | kernel_postinst)
 	# Debian 12's DKMS counts an excluded kernel as an error, which would abort
 	# the installation of that kernel's package, so stay out of the run. It
 	# hides the new kernel's release behind a local variable of the same name.
