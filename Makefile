@@ -10,7 +10,8 @@ module:
 		echo 'Install them (Debian: apt install linux-headers-$(shell uname -r);'; \
 		echo 'Fedora: dnf install kernel-devel), or give their folder as KDIR=.'; \
 		exit 1; } >&2
-	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+	core=$(if $(IB_CORE_DIR),'$(abspath $(IB_CORE_DIR))',$$(packaging/find-ib-core '$(KDIR)')) && \
+		$(MAKE) -C '$(KDIR)' M='$(CURDIR)' IB_CORE_DIR="$$core" modules
 
 clean:
 	rm -rf build
@@ -23,7 +24,7 @@ tools install-tools:
 install-dkms: SOURCE = $(DESTDIR)/usr/src/ib-addr-$(file <VERSION)
 install-dkms:
 	install -d '$(SOURCE)'
-	cp -r --parents *.[ch] Kbuild VERSION dkms.conf include \
+	cp -r --parents *.[ch] Kbuild Makefile VERSION dkms.conf include \
 		$(filter-out packaging/ibaddrd.% %.spec %.toml,$(wildcard packaging/*)) '$(SOURCE)'
 	install -Dm644 -t '$(DESTDIR)/usr/include/ib_addr/rdma' include/rdma/ib_addr_client.h
 

@@ -22,7 +22,7 @@ in_image() {
 }
 
 eventually() {
-	local deadline=$((SECONDS + 30))
+	local deadline=$((SECONDS + ${PATIENCE:-30}))
 
 	until "$@"; do
 		((SECONDS < deadline))
@@ -70,7 +70,8 @@ copy_in_place_of_building() {
 
 nothing_is_left() {
 	rm -f /etc/dkms/ib-addr.conf
-	[[ -z $(find /etc /usr /var/lib/dkms \( -name 'linux-headers-*' -o -path $hosts \) -prune \
+	[[ -z $(find /etc /usr /var/lib/dkms \( -name 'linux-headers-*' -o -name '*ofa_kernel*' \
+		-o -name 'mlnx-*' -o -path $hosts \) -prune \
 		-o \( -name '*ib[-_]addr*' -o -name 'ibaddr*' \) -print) ]]
 	not in_image ib_addr
 	not in_image ib-addr
