@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The user-space end of tests/modules/probe.c."""
+import array
+import contextlib
 import itertools
 import os
 import select
@@ -10,9 +12,9 @@ from typing import NamedTuple
 
 from lib import guest
 
-RESOLVE, RESOLVE_BY_GID, CANCEL, CREATE_AH = range(4)
-AF_IB = 27
-ORDER = struct.Struct("IIQIIII28s28s")
+RESOLVE, RESOLVE_BY_GID, CANCEL, CREATE_AH, KERNEL_ID = range(5)
+AF_IB, SYS_SETRESUID = 27, 117
+ORDER = struct.Struct("HHIQIIII28s28s")
 REPORT = struct.Struct("QIiIIIII28s32s32s32s")
 
 
@@ -22,6 +24,16 @@ def pack_sockaddr(address, port=0):
         return (struct.pack("H", socket.AF_INET6) + struct.pack("!HI", port, 0) +
                 socket.inet_pton(socket.AF_INET6, address) + struct.pack("I", int(scope or 0)))
     return struct.pack("H", socket.AF_INET) + struct.pack("!H", port) + socket.inet_aton(address)
+
+
+@contextlib.contextmanager
+def as_user(uid):
+    """Unlike os.seteuid(), this changes only the calling thread."""
+    guest.check(guest.libc.syscall(SYS_SETRESUID, -1, uid, -1))
+    try:
+        yield
+    finally:
+        guest.check(guest.libc.syscall(SYS_SETRESUID, -1, 0, -1))
 
 
 class Result(NamedTuple):
@@ -78,15 +90,15 @@ class Probe:
         self.results = {}
 
     def order(self, dst, src=None, dev=None, timeout=1000, op=RESOLVE, rdma_dev=None, sleep=0,
-              port=0, id=None):
+              port=0, id=None, in_worker=False):
         ifindex, lower = (self.namespace.index(d) if isinstance(d, str) else d or 0
                           for d in (dev, rdma_dev or dev))
         id = next(self.ids) if id is None else id
-        return id, ORDER.pack(op, id, timeout, ifindex, lower, sleep, src is not None,
+        return id, ORDER.pack(op, in_worker, id, timeout, ifindex, lower, sleep, src is not None,
                               pack_sockaddr(src, port) if src else b"", pack_sockaddr(dst))
 
-    def send(self, orders):
-        with self.namespace.entered():
+    def send(self, orders, uid=0):
+        with self.namespace.entered(), as_user(uid) if uid else contextlib.nullcontext():
             os.write(self.fd, b"".join(order for _, order in orders))
         return [id for id, _ in orders]
 
@@ -95,6 +107,22 @@ class Probe:
 
     def submit_all(self, dsts, **options):
         return self.send([self.order(dst, **options) for dst in dsts])
+
+    def submit_many(self, network, hosts, uid=0, **options):
+        """One request for each of HOSTS, a number that replaces the last 16 bits of NETWORK.
+
+        Packing the orders one by one would take longer than the kernel does to carry them out.
+        """
+        first, order = self.order(network, **options)
+        ids = range(first, first + len(hosts))
+        self.ids = itertools.count(ids.stop)
+        numbers = array.array("H", hosts)
+        numbers.byteswap()
+        orders = memoryview(bytearray(order) * len(ids))
+        orders.cast("I")[1::ORDER.size // 4] = array.array("I", ids)
+        orders.cast("H")[(ORDER.size - (6 if ":" in network else 22)) // 2::ORDER.size // 2] = numbers
+        self.send([(None, orders)], uid)
+        return ids
 
     def submit_gid(self, gid, pkey):
         """An AF_IB destination. As far as the resolver reads it, it is laid out as for IPv6."""
@@ -112,6 +140,11 @@ class Probe:
             for result in map(Result._make, REPORT.iter_unpack(data)):
                 assert result.id not in self.results, f"a second callback: {result}"
                 self.results[result.id] = result
+
+    def skim(self):
+        """Take only the ids and statuses of the reports that are there, in order. It is far faster."""
+        words = memoryview(b"".join(iter(lambda: os.read(self.fd, 8192 * REPORT.size), b""))).cast("i")
+        return words[2::REPORT.size // 4].tolist(), words[3::REPORT.size // 4].tolist()
 
     def wait(self, id, seconds=30):
         deadline = time.monotonic() + seconds

@@ -12,14 +12,17 @@
 #include <linux/module.h>
 #include <linux/nsproxy.h>
 #include <linux/poll.h>
+#include <linux/workqueue.h>
 #include <linux/xarray.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
+#include <rdma/rdma_cm.h>
 
-enum { OP_RESOLVE, OP_RESOLVE_BY_GID, OP_CANCEL, OP_CREATE_AH };
+enum { OP_RESOLVE, OP_RESOLVE_BY_GID, OP_CANCEL, OP_CREATE_AH, OP_KERNEL_ID };
 
 struct order {
-	u32 op;
+	u16 op;
+	u16 in_worker;		/* call from a workqueue, as ib_cm does */
 	u32 id;
 	u64 timeout_ms;
 	u32 ifindex;
@@ -60,6 +63,7 @@ struct handle {
 	struct rdma_dev_addr addr;
 	struct session *session;
 	struct net *net;
+	struct rdma_cm_id *cm_id;
 	ktime_t start;
 	u32 id;
 	u32 sleep_ms;
@@ -147,6 +151,43 @@ static int create_ah(struct handle *handle, struct order *order)
 	return 0;
 }
 
+static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct handle *handle = id->context;
+
+	/* The device waits for the id, which rdma_cm destroys if we return non-zero. */
+	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
+		return !!xchg(&handle->cm_id, NULL);
+
+	if (event->event == RDMA_CM_EVENT_ADDR_RESOLVED ||
+	    event->event == RDMA_CM_EVENT_ADDR_ERROR) {
+		handle->addr = id->route.addr.dev_addr;
+		handle->addr.sgid_attr = NULL;
+		report(handle, event->status, false, &id->route.addr.src_addr);
+	}
+	return 0;
+}
+
+/* The way of a ULP, such as nvme-rdma when a process tells it to connect */
+static int resolve_kernel_id(struct handle *handle, struct order *order)
+{
+	struct rdma_cm_id *id;
+	int err;
+
+	if (handle->cm_id)
+		return -EEXIST;
+	id = rdma_create_id(handle->net, cm_event, handle, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+
+	handle->cm_id = id;
+	handle->start = ktime_get();
+	err = rdma_resolve_addr(id, NULL, (struct sockaddr *)&order->dst, order->timeout_ms);
+	if (err)
+		report(handle, err, true, &order->src);
+	return 0;
+}
+
 static struct handle *new_handle(struct session *session, const struct order *order)
 {
 	struct handle *handle = kzalloc(sizeof(*handle), GFP_KERNEL);
@@ -164,14 +205,12 @@ static struct handle *new_handle(struct session *session, const struct order *or
 	return handle;
 }
 
-static int carry_out(struct session *session, struct order *order)
+static int call(struct handle *handle, struct order *order)
 {
-	struct handle *handle = xa_load(&session->handles, order->id) ?: new_handle(session, order);
 	int err;
 
-	if (!handle)
-		return -ENOMEM;
-
+	if (order->op == OP_KERNEL_ID)
+		return resolve_kernel_id(handle, order);
 	if (order->op == OP_CANCEL) {
 		rdma_addr_cancel(&handle->addr);
 		return 0;
@@ -197,6 +236,40 @@ static int carry_out(struct session *session, struct order *order)
 	if (err)
 		report(handle, err, true, &order->src);
 	return 0;
+}
+
+struct errand {
+	struct work_struct work;
+	struct handle *handle;
+	struct order *order;
+	int err;
+};
+
+static void run_errand(struct work_struct *work)
+{
+	struct errand *errand = container_of(work, struct errand, work);
+
+	errand->err = call(errand->handle, errand->order);
+}
+
+static int call_in_worker(struct handle *handle, struct order *order)
+{
+	struct errand errand = { .handle = handle, .order = order };
+
+	INIT_WORK_ONSTACK(&errand.work, run_errand);
+	queue_work(system_long_wq, &errand.work);
+	flush_work(&errand.work);
+	destroy_work_on_stack(&errand.work);
+	return errand.err;
+}
+
+static int carry_out(struct session *session, struct order *order)
+{
+	struct handle *handle = xa_load(&session->handles, order->id) ?: new_handle(session, order);
+
+	if (!handle)
+		return -ENOMEM;
+	return order->in_worker ? call_in_worker(handle, order) : call(handle, order);
 }
 
 static ssize_t probe_write(struct file *file, const char __user *buf, size_t len, loff_t *pos)
@@ -274,6 +347,10 @@ static int probe_release(struct inode *inode, struct file *file)
 	unsigned long id;
 
 	xa_for_each(&session->handles, id, handle) {
+		struct rdma_cm_id *cm_id = xchg(&handle->cm_id, NULL);
+
+		if (cm_id)
+			rdma_destroy_id(cm_id);
 		rdma_addr_cancel(&handle->addr);
 		if (handle->addr.sgid_attr)
 			rdma_put_gid_attr(handle->addr.sgid_attr);
