@@ -16,6 +16,8 @@
 #define BACKOFF_MIN	NSEC_PER_SEC
 #define BACKOFF_MAX	(32 * NSEC_PER_SEC)
 #define BACKOFF_SHIFT	4
+/* Those times are rounded to about an eighth of a second, so that hops share a wake-up. */
+#define BACKOFF_GRID	BIT_ULL(27)
 
 static bool early_retries = true;
 module_param(early_retries, bool, 0644);
@@ -173,13 +175,14 @@ static struct ib_addr_lane *choose_lane(struct ib_addr_hop *hop)
 
 static void plan_step(struct ib_addr_hop *hop, ktime_t from)
 {
-	s64 gap = (s64)schedules[hop->probe.state].steps[hop->step].gap_ms * NSEC_PER_MSEC;
+	u16 gap_ms = schedules[hop->probe.state].steps[hop->step].gap_ms;
+	s64 gap = clamp_t(s64, (from - hop->entered) >> BACKOFF_SHIFT, BACKOFF_MIN, BACKOFF_MAX);
 
 	if (hop->probe.state == HOP_BACKING_OFF)
-		gap = clamp_t(s64, ktime_sub(from, hop->entered) >> BACKOFF_SHIFT, BACKOFF_MIN,
-			      BACKOFF_MAX);
-	hop->due = gap ? ktime_add(from, gap) : 0;
-	if (gap)
+		hop->due = round_up(from + gap, BACKOFF_GRID);
+	else
+		hop->due = gap_ms ? ktime_add_ms(from, gap_ms) : 0;
+	if (hop->due)
 		ib_addr_alarm_set_locked(&hop->alarm, hop->due);
 }
 
