@@ -73,7 +73,7 @@ void ib_addr_budget_charge_locked(int probes)
 
 	paid_off = ktime_add(paid_off, (s64)probes * COST);
 	if (probes < 0 && !ib_addr_fair_empty(&tickets))
-		ib_addr_alarm_soon_locked(&refill);
+		ib_addr_alarm_set_locked(&refill, ktime_get());
 }
 
 void ib_addr_budget_init(void)

@@ -8,7 +8,9 @@
 #include "clock.h"
 
 /* The timer fires this late, to serve many alarms with one wake-up. */
-#define SLACK NSEC_PER_MSEC
+#define SLACK		NSEC_PER_MSEC
+/* Alarms for each reading of the time, and each taking of the lock */
+#define RING_BATCH	16
 
 DEFINE_SPINLOCK(ib_addr_lock);
 
@@ -50,41 +52,42 @@ void ib_addr_alarm_set_locked(struct ib_addr_alarm *alarm, ktime_t when)
 	arm_timer(when);
 }
 
-/* Have it ring after those that are due already. */
-void ib_addr_alarm_soon_locked(struct ib_addr_alarm *alarm)
-{
-	if (armed) {
-		armed = 0;
-		queue_work(clock_wq, &clock_work);
-	}
-	ib_addr_alarm_set_locked(alarm, ktime_get());
-}
-
 static enum hrtimer_restart timer_fired(struct hrtimer *fired)
 {
 	queue_work(clock_wq, &clock_work);
 	return HRTIMER_NORESTART;
 }
 
+/* Return: whether any was due */
+static bool ring_batch_locked(void)
+	__must_hold(&ib_addr_lock)
+{
+	struct timerqueue_node *next;
+	ktime_t now = ktime_get();
+	int i;
+
+	for (i = 0; i < RING_BATCH && (next = timerqueue_getnext(&alarms)); i++) {
+		struct ib_addr_alarm *alarm = container_of(next, struct ib_addr_alarm, node);
+
+		if (next->expires > now)
+			break;
+		timerqueue_del(&alarms, next);
+		alarm->ring(alarm, now);
+	}
+	return i;
+}
+
 static void ring_alarms(struct work_struct *work)
 {
 	struct timerqueue_node *next;
-	ktime_t now;
 
 	spin_lock_bh(&ib_addr_lock);
 	armed = 0;
-	while ((next = timerqueue_getnext(&alarms)) && !stopped) {
-		struct ib_addr_alarm *alarm = container_of(next, struct ib_addr_alarm, node);
-
-		now = ktime_get();
-		if (next->expires > now)
-			break;
-
-		timerqueue_del(&alarms, next);
-		alarm->ring(alarm, now);
+	while (!stopped && ring_batch_locked()) {
 		spin_unlock_bh(&ib_addr_lock);
 		ib_addr_relock();
 	}
+	next = timerqueue_getnext(&alarms);
 	if (!stopped) {
 		armed = KTIME_MAX;
 		if (next)

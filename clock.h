@@ -23,7 +23,6 @@ static inline void ib_addr_alarm_init(struct ib_addr_alarm *alarm,
 int ib_addr_clock_init(void);
 void ib_addr_clock_exit(void);
 void ib_addr_alarm_set_locked(struct ib_addr_alarm *alarm, ktime_t when);
-void ib_addr_alarm_soon_locked(struct ib_addr_alarm *alarm);
 void ib_addr_alarm_clear_locked(struct ib_addr_alarm *alarm);
 
 #endif /* _IB_ADDR_CLOCK_H */

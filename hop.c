@@ -3,14 +3,22 @@
  * The hops. A hop asks on behalf of all its waiters, by the schedule of its
  * state, and wakes them only when it has news. So a crowd costs what its hops cost.
  */
+#include <linux/hashtable.h>
+#include <linux/jhash.h>
 #include <linux/moduleparam.h>
+#include <linux/random.h>
 #include <linux/slab.h>
 
 #include "hop.h"
 #include "owner.h"
 
-/* A softirq wakes this many waiters, and leaves the others to the clock. */
+/*
+ * A softirq wakes this many waiters, and each that leaves wakes one more. If the
+ * crowd is still there after a while, the clock wakes the rest, so that another
+ * owner's waiter need not stand behind it.
+ */
 #define WAKE_BATCH	32
+#define WAKE_ALL_MS	10
 
 /* A silent hop is asked each second at first, and then at a fraction of its age. */
 #define BACKOFF_MIN	NSEC_PER_SEC
@@ -49,32 +57,15 @@ static const struct schedule schedules[] = {
 };
 
 static struct kmem_cache *hop_cache;
-static struct rb_root hops;
+static DEFINE_HASHTABLE(hops, 16);
+static u32 hash_seed;
+static unsigned int nr_hops;
 /* For the probes that nobody waits for */
 static struct ib_addr_lane nobodys_lane;
 
-#define to_hop(ptr) rb_entry_safe(ptr, struct ib_addr_hop, node)
-
-/* Any order will do. The address comes first, because that is what hops mostly differ in. */
-static __always_inline int id_cmp(const void *key, const struct rb_node *node)
+static struct hlist_head *bucket_of(const struct ib_addr_hop_id *id)
 {
-	const struct ib_addr_hop_id *a = key, *b = &to_hop(node)->probe.id;
-	int i;
-
-	for (i = 3; i >= 0; i--) {
-		u32 x = ntohl(a->addr.s6_addr32[i]), y = ntohl(b->addr.s6_addr32[i]);
-
-		if (x != y)
-			return x < y ? -1 : 1;
-	}
-	if (a->net_cookie != b->net_cookie)
-		return a->net_cookie < b->net_cookie ? -1 : 1;
-	return a->ifindex - b->ifindex ?: (int)a->protocol - (int)b->protocol;
-}
-
-static __always_inline bool hop_less(struct rb_node *a, const struct rb_node *b)
-{
-	return id_cmp(&to_hop(a)->probe.id, b) < 0;
+	return &hops[jhash2((const u32 *)id, sizeof(*id) / sizeof(u32), hash_seed) % HASH_SIZE(hops)];
 }
 
 /*
@@ -83,14 +74,19 @@ static __always_inline bool hop_less(struct rb_node *a, const struct rb_node *b)
  */
 bool ib_addr_hops_idle(void)
 {
-	return RB_EMPTY_ROOT(&hops);
+	return !READ_ONCE(nr_hops);
 }
 
 struct ib_addr_hop *ib_addr_hop_find_locked(const struct ib_addr_hop_id *id)
 {
+	struct ib_addr_hop *hop;
+
 	lockdep_assert_held(&ib_addr_lock);
 
-	return to_hop(rb_find(id, &hops, id_cmp));
+	hlist_for_each_entry(hop, bucket_of(id), index)
+		if (ib_addr_hop_equal(&hop->probe.id, id))
+			break;
+	return hop;
 }
 
 static bool has_waiters(const struct ib_addr_hop *hop)
@@ -104,7 +100,8 @@ static void free_hop(struct ib_addr_hop *hop)
 		hop->ops->forget_locked(hop);
 	ib_addr_alarm_clear_locked(&hop->alarm);
 	ib_addr_ticket_cancel_locked(&hop->ticket);
-	rb_erase(&hop->node, &hops);
+	hlist_del(&hop->index);
+	WRITE_ONCE(nr_hops, nr_hops - 1);
 	kmem_cache_free(hop_cache, hop);
 }
 
@@ -123,24 +120,33 @@ void ib_addr_hop_put_locked(struct ib_addr_hop *hop)
 		free_hop(hop);
 }
 
-static void wake_batch(struct ib_addr_hop *hop)
+/* Return: whether there was one */
+static bool wake_next(struct ib_addr_hop *hop)
 {
 	struct ib_addr_query *query;
-	int i;
 
-	for (i = 0; i < WAKE_BATCH && !list_empty(&hop->to_wake); i++) {
-		query = list_first_entry(&hop->to_wake, struct ib_addr_query, link);
+	query = list_first_entry_or_null(&hop->to_wake, struct ib_addr_query, link);
+	if (query) {
 		list_move_tail(&query->link, &hop->waiters);
 		query->wake(query);
 	}
+	return query;
+}
+
+static void wake_batch(struct ib_addr_hop *hop, unsigned int rest_in_ms)
+{
+	int i;
+
+	for (i = 0; i < WAKE_BATCH && wake_next(hop); i++)
+		;
 	if (!list_empty(&hop->to_wake))
-		ib_addr_alarm_soon_locked(&hop->alarm);
+		ib_addr_alarm_set_locked(&hop->alarm, ktime_add_ms(ktime_get(), rest_in_ms));
 }
 
 static void wake_waiters(struct ib_addr_hop *hop)
 {
 	list_splice_tail_init(&hop->waiters, &hop->to_wake);
-	wake_batch(hop);
+	wake_batch(hop, WAKE_ALL_MS);
 }
 
 /*
@@ -155,7 +161,7 @@ static void send_scouts(struct ib_addr_hop *hop, int count)
 	hop->scouting = true;
 	while (count-- && !list_empty(&hop->waiters))
 		list_move_tail(hop->waiters.next, &hop->to_wake);
-	wake_batch(hop);
+	wake_batch(hop, WAKE_ALL_MS);
 }
 
 /* That of the least busy owner, so that a flood holds back no hop that another wants too */
@@ -316,7 +322,7 @@ static void hop_alarm(struct ib_addr_alarm *alarm, ktime_t now)
 {
 	struct ib_addr_hop *hop = container_of(alarm, struct ib_addr_hop, alarm);
 
-	wake_batch(hop);
+	wake_batch(hop, 0);
 	if (!hop->due)
 		return;
 
@@ -359,7 +365,8 @@ struct ib_addr_hop *ib_addr_hop_get_locked(const struct ib_addr_query *query,
 	INIT_LIST_HEAD(&hop->ticket.link);
 	hop->ticket.granted = probe_granted;
 	ib_addr_alarm_init(&hop->alarm, hop_alarm);
-	rb_add(&hop->node, &hops, hop_less);
+	hlist_add_head(&hop->index, bucket_of(&attempt->hop));
+	WRITE_ONCE(nr_hops, nr_hops + 1);
 	return hop;
 }
 
@@ -395,6 +402,7 @@ void ib_addr_hop_leave_locked(struct ib_addr_query *query)
 	list_del(&query->link);
 	query->hop = NULL;
 	query->had_address = false;
+	wake_next(hop);
 	ib_addr_hop_put_locked(hop);
 }
 
@@ -413,6 +421,7 @@ void ib_addr_hop_desert_locked(struct ib_addr_query *query)
 
 int ib_addr_hops_init(void)
 {
+	hash_seed = get_random_u32();
 	ib_addr_budget_init();
 	ib_addr_lane_init(&nobodys_lane);
 	hop_cache = KMEM_CACHE(ib_addr_hop, SLAB_ACCOUNT);
@@ -422,11 +431,14 @@ int ib_addr_hops_init(void)
 /* With no waiter left, and the clock stopped */
 void ib_addr_hops_exit(void)
 {
-	while (!ib_addr_hops_idle()) {
+	struct hlist_node *next;
+	struct ib_addr_hop *hop;
+	size_t bucket;
+
+	hash_for_each_safe(hops, bucket, next, hop, index) {
 		spin_lock_bh(&ib_addr_lock);
-		free_hop(to_hop(hops.rb_node));
+		free_hop(hop);
 		spin_unlock_bh(&ib_addr_lock);
-		cond_resched();
 	}
 	kmem_cache_destroy(hop_cache);
 }

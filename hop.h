@@ -57,7 +57,7 @@ struct ib_addr_hop_ops {
 
 /* Under ib_addr_lock. A waiter's driver may read probe.id unlocked. */
 struct ib_addr_hop {
-	struct rb_node node;
+	struct hlist_node index;
 	struct ib_addr_probe probe;
 	ktime_t entered;	/* the time of the state */
 	ktime_t probed;		/* and of the latest probe */

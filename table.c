@@ -211,7 +211,7 @@ void ib_addr_table_give_way(const struct neigh_table *table)
 		return;
 
 	spin_lock_bh(&ib_addr_lock);
-	ib_addr_alarm_soon_locked(&share->alarm);
+	ib_addr_alarm_set_locked(&share->alarm, ktime_get());
 	spin_unlock_bh(&ib_addr_lock);
 }
 
