@@ -10,7 +10,7 @@
 #define PROBES_AT_ONCE	500
 #define COST		(NSEC_PER_SEC / PROBES_PER_SEC)
 /* While the bucket is empty, a few probes share each wake-up. */
-#define REFILL_MS	25
+#define REFILL_MS	50
 
 /* Under ib_addr_lock */
 static ktime_t paid_off;	/* when the bucket will be full again */

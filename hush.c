@@ -3,8 +3,9 @@
  * At each neighbour event, ib_core queues all its requests again. With thousands
  * of them its worker never sleeps, and an RCU Tasks grace period, which leaving
  * ftrace needs, never ends. No request of ours could make it sleep, since each
- * event sends that to the back of the queue too. So when an unload drags on,
- * ib_core's notifier is taken off the chain, and gets an event only now and then.
+ * event sends that to the back of the queue too. Where it has many workers, they
+ * also leave a load no CPU. So when a load or an unload drags on, ib_core's
+ * notifier is taken off the chain, and gets an event only now and then.
  */
 #include <linux/string.h>
 #include <linux/workqueue.h>

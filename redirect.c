@@ -234,7 +234,6 @@ static void leave(void)
 	unsigned int moved;
 
 	WRITE_ONCE(leaving, true);
-	ib_addr_hush_begin();
 
 	/* No more submitters. Events and timers still run, for those asleep in verbs. */
 	give_back(FIND_MAC);
@@ -246,12 +245,11 @@ static void leave(void)
 
 	/* For a task that has dropped the SRCU lock and has yet to return */
 	synchronize_rcu_tasks();
-	ib_addr_hush_end();
 	ib_addr_stop();
 	pr_info("ib_core resolves addresses again; %u waiting requests moved to it\n", moved);
 }
 
-static int __init ib_addr_load(void)
+static int __init arrive(void)
 {
 	int err = ib_addr_start();
 
@@ -275,9 +273,21 @@ fail:
 	return err;
 }
 
+static int __init ib_addr_load(void)
+{
+	int err;
+
+	ib_addr_hush_begin();
+	err = arrive();
+	ib_addr_hush_end();
+	return err;
+}
+
 static void __exit ib_addr_unload(void)
 {
+	ib_addr_hush_begin();
 	leave();
+	ib_addr_hush_end();
 }
 
 module_init(ib_addr_load);

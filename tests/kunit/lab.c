@@ -182,6 +182,10 @@ static bool in_engine(void)
 /* An attempt gets here under the RCU read lock alone, so the spin can be preempted. */
 static int construct_neighbour(struct net_device *dev, struct neighbour *n)
 {
+	/* Or a probe might make the entry first. */
+	if (dev->flags & IFF_POINTOPOINT && !in_engine())
+		return -ENOBUFS;
+
 	if (READ_ONCE(hold) && n->tbl == &arp_tbl && in_engine()) {
 		WRITE_ONCE(holding, true);
 		while (READ_ONCE(hold))

@@ -54,14 +54,14 @@ def thresholds(**values):
 
 
 @contextlib.contextmanager
-def churn(table, at_most):
-    """Change one neighbour's MAC 50 times a second, for AT_MOST seconds. It takes no slot of the table."""
+def churn(table, at_most, rate=50):
+    """Change one neighbour's MAC RATE times a second, for AT_MOST seconds. It takes no slot of the table."""
     stop, start = threading.Event(), time.monotonic()
 
     def change():
         for number in itertools.count(1):
             table.plant(ARP, [65000], ARP.lladdr(number), table.PERMANENT)
-            if stop.wait(max(0, start + number / 50 - time.monotonic())) or time.monotonic() > start + at_most:
+            if stop.wait(max(0, start + number / rate - time.monotonic())) or time.monotonic() > start + at_most:
                 return
 
     thread = threading.Thread(target=change)

@@ -32,7 +32,8 @@ class Unloading(AmongPeers):
 
         self.assertEqual(self.probe.skim(), ([], []))
         self.peers.revive(range(2000, 2001))
-        with costs.churn(self.table, at_most=30):
+        # ib_core asks again only at an event, and needs time to reach the end of its queue.
+        with costs.churn(self.table, at_most=30, rate=1):
             self.assertResolved(witnesses)
 
     def start_ibaddr(self, *argv, **options):
