@@ -26,6 +26,12 @@ static bool pay(ktime_t now)
 	return true;
 }
 
+static void queue_ticket(struct ib_addr_ticket *ticket, struct ib_addr_lane *lane, bool urgent)
+{
+	ticket->lane = lane;
+	ib_addr_fair_add(&tickets, lane, &ticket->link, urgent);
+}
+
 static void serve_ticket(struct ib_addr_alarm *alarm, ktime_t now)
 {
 	struct ib_addr_ticket *ticket;
@@ -52,18 +58,21 @@ bool ib_addr_budget_take_locked(struct ib_addr_ticket *ticket, struct ib_addr_la
 	if (ib_addr_fair_empty(&tickets) && pay(now))
 		return true;
 
-	ib_addr_fair_add(&tickets, lane, &ticket->link, urgent);
+	queue_ticket(ticket, lane, urgent);
 	ib_addr_alarm_set_locked(&refill, ktime_add_ms(now, REFILL_MS));
 	return false;
 }
 
-/* Put a queued ticket at the end of another lane. */
+/* Put a queued ticket at the head of @lane, unless it has a place there. */
 void ib_addr_budget_move_locked(struct ib_addr_ticket *ticket, struct ib_addr_lane *lane)
 {
 	lockdep_assert_held(&ib_addr_lock);
 
+	if (ticket->lane == lane)
+		return;
+
 	ib_addr_ticket_cancel_locked(ticket);
-	ib_addr_fair_add(&tickets, lane, &ticket->link, false);
+	queue_ticket(ticket, lane, true);
 }
 
 /* Pay for probes after the event or, with a negative number, be paid back. */

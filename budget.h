@@ -9,6 +9,7 @@
 /* A place in the queue for the budget */
 struct ib_addr_ticket {
 	struct list_head link;
+	const struct ib_addr_lane *lane;	/* while it is queued */
 	/* Called by the clock, under the lock, when one probe has been paid for */
 	void (*granted)(struct ib_addr_ticket *ticket, ktime_t now);
 };

@@ -108,7 +108,7 @@ static int ask(struct neighbour *n, const struct ib_addr_probe *probe)
 
 		/* And only the kernel can ask a daemon. */
 		if ((router || NEIGH_VAR(n->parms, APP_PROBES) > 0) &&
-		    !ib_addr_table_is_crowded(n->tbl)) {
+		    ib_addr_table_may_ask_again(n->tbl)) {
 			trace_ib_addr_solicit(&probe->id, false);
 			neigh_event_send(n, NULL);
 			return NEIGH_VAR(n->parms, MCAST_PROBES);

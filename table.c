@@ -69,15 +69,21 @@ void ib_addr_table_saw_answer(void)
 	WRITE_ONCE(last_answer, jiffies);
 }
 
+/*
+ * Whether a repeated question may take a slot, and perhaps evict a STALE entry.
+ * In a crowded table it may only when the in-tree resolver would do the same,
+ * which is after any neighbour has answered.
+ */
+bool ib_addr_table_may_ask_again(const struct neigh_table *table)
+{
+	return !ib_addr_table_is_crowded(table) || within(&last_answer, 2 * HZ);
+}
+
 /**
  * ib_addr_table_add() - make an entry for the answer to a probe of ours
  * @id: the hop
  * @dev: its device
  * @first: whether the peer has never been asked
- *
- * A new entry in a crowded table may evict somebody's STALE one. That is worth
- * it for a first question, and when the in-tree resolver would do the same,
- * which is after any neighbour has answered.
  *
  * Return: the entry with a reference, NULL to give way, or an error if there is no room.
  */
@@ -88,7 +94,7 @@ struct neighbour *ib_addr_table_add(const struct ib_addr_hop_id *id, struct net_
 	struct neigh_table *table = share->table;
 	struct neighbour *n;
 
-	if (!first && ib_addr_table_is_crowded(table) && !within(&last_answer, 2 * HZ))
+	if (!first && !ib_addr_table_may_ask_again(table))
 		return NULL;
 	if (within(&share->was_full, FULL_PAUSE) &&
 	    atomic_read(&table->gc_entries) >= READ_ONCE(table->gc_thresh3))

@@ -10,6 +10,7 @@
 void ib_addr_table_init(void);
 void ib_addr_table_exit(void);
 bool ib_addr_table_is_crowded(const struct neigh_table *table);
+bool ib_addr_table_may_ask_again(const struct neigh_table *table);
 struct neighbour *ib_addr_table_find(const struct ib_addr_hop_id *id, struct net_device *dev);
 struct neighbour *ib_addr_table_add(const struct ib_addr_hop_id *id, struct net_device *dev,
 				    bool first);
