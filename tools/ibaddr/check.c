@@ -71,7 +71,7 @@ static void print_json(const struct host *hosts, const struct tally *tally)
 	json_print(object, "\n");
 }
 
-int do_check(char **argv)
+static int do_check(char **argv)
 {
 	struct tally tally = {};
 	struct options options;
@@ -100,3 +100,10 @@ int do_check(char **argv)
 		print_text(hosts, &tally);
 	return tally.failed ? EXIT_FAILED : EXIT_OK;
 }
+
+const struct command check_command = {
+	.name = "check",
+	.arguments = " FILE [from SRC] [dev DEV] [timeout MS]",
+	.purpose = "Resolve a whole host file (- for standard input), and list who failed.",
+	.run = do_check,
+};

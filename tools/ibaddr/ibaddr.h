@@ -3,12 +3,12 @@
 #define IBADDR_H
 
 #include <json.h>
-#include <libmnl/libmnl.h>
 #include <netinet/in.h>
-#include <rdma/ib_addr_netlink.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+
+#include "module.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -18,9 +18,6 @@ enum {
 	EXIT_INPUT,
 	EXIT_FAILED,
 };
-
-/* The longest name from the kernel, an RDMA device's, with every byte escaped */
-#define NAME_SIZE (4 * 64)
 
 /* An IP address, a GID or a MAC, told apart by length. With length 0 there is none. */
 struct address {
@@ -35,11 +32,6 @@ struct options {
 	unsigned int timeout_ms;
 };
 
-/* The attributes of one message, by type. They point into the message. */
-struct request {
-	const struct nlattr *attrs[IB_ADDR_A_REQUEST_MAX + 1];
-};
-
 struct host {
 	char *name;			/* as the user wrote it */
 	unsigned long line;
@@ -52,35 +44,20 @@ struct host {
 	struct nlmsghdr *result;
 };
 
-struct cause {
+struct command {
 	const char *name;
-	const char *step;
-	const char *meaning;
-	const char *advice;
+	const char *arguments;
+	const char *purpose;
+	/* @argv holds the words after the command's name, and ends in NULL. */
+	int (*run)(char **argv);
+	bool takes_all;
 };
 
-/* With room for the kernel's causes and the few of this program's own */
-struct cause_set {
-	const struct cause *causes[__IB_ADDR_CAUSE_MAX + 4];
-	size_t count;
-};
+extern const struct command resolve_command, check_command, pending_command, failures_command;
+extern const struct command monitor_command, stats_command;
 
-struct stats {
-	uint64_t outcomes[__IB_ADDR_ORIGIN_MAX][__IB_ADDR_OUTCOME_MAX];
-	uint64_t causes[__IB_ADDR_CAUSE_MAX];
-	uint64_t latency[IB_ADDR_LATENCY_BUCKETS];
-	uint64_t latency_sum_ns;
-	uint64_t pending;
-	uint64_t probes;
-};
-
-/* The commands. @argv holds the words after the command's name, and ends in NULL. */
-int do_resolve(char **argv);
-int do_check(char **argv);
-int do_pending(char **argv);
-int do_failures(char **argv);
-int do_monitor(char **argv);
-int do_stats(char **argv);
+/* main.c */
+extern bool all_namespaces;
 
 /* address.c */
 bool address_parse(const char *text, struct address *address);
@@ -94,12 +71,6 @@ void args_options(char **argv, struct options *options);
 
 /* batch.c */
 void batch_resolve(struct host *hosts, size_t count, const struct options *options);
-
-/* causes.c */
-extern const struct cause cause_unknown_name, cause_no_result, cause_no_rdma_port;
-const struct cause *cause_of(unsigned int cause);
-void cause_set_add(struct cause_set *set, const struct cause *cause);
-void cause_set_explain(const struct cause_set *set, FILE *file);
 
 /* host.c */
 bool host_failed(const struct host *host);
@@ -123,28 +94,6 @@ void json_print(struct json_object *object, const char *end);
 /* lookup.c */
 void lookup_names(struct host *hosts, size_t count, const struct options *options);
 
-/* names.c */
-const char *origin_name(unsigned int origin);
-const char *outcome_name(unsigned int outcome);
-const char *via_name(unsigned int via);
-const char *nud_name(unsigned int state);
-const char *errno_name(int error);
-
-/* netlink.c */
-#define NETLINK_BUFFER_SIZE 32768
-
-struct netlink {
-	struct mnl_socket *socket;
-	uint16_t family;
-	uint32_t failures_group;
-};
-
-void netlink_open(struct netlink *nl);
-struct nlmsghdr *netlink_put(void *buffer, uint16_t family, uint8_t cmd, uint16_t flags);
-void netlink_ask(struct netlink *nl, uint8_t cmd, uint16_t flags, mnl_cb_t reply, void *data);
-void netlink_attrs(const struct nlmsghdr *nlh, const struct nlattr **attrs, unsigned int max);
-_Noreturn void netlink_die(int error);
-
 /* output.c */
 struct duration {
 	char text[24];
@@ -157,17 +106,5 @@ char *escape(const char *raw, char *text, size_t size);
 struct duration duration(uint64_t ns);
 void progress(const char *what, size_t done, size_t total);
 void print_wrapped(FILE *file, const char *label, int indent, const char *text);
-
-/* prometheus.c */
-void prometheus_print(const struct stats *stats);
-
-/* request.c */
-void request_parse(const struct nlmsghdr *nlh, struct request *request);
-uint64_t request_number(const struct request *request, int type);
-const char *request_text(const struct request *request, int type, char text[NAME_SIZE]);
-const char *request_device(const struct request *request, char text[NAME_SIZE]);
-void request_print_way(const struct request *request);
-void request_print(const struct request *request);
-void request_add_json(const struct request *request, struct json_object *object);
 
 #endif /* IBADDR_H */

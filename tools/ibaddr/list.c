@@ -56,7 +56,7 @@ static void list(char **argv, uint8_t cmd, struct listing *listing)
 		puts(listing->count ? "]" : "[]");
 }
 
-int do_pending(char **argv)
+static int do_pending(char **argv)
 {
 	struct listing listing = {};
 
@@ -64,7 +64,7 @@ int do_pending(char **argv)
 	return EXIT_OK;
 }
 
-int do_failures(char **argv)
+static int do_failures(char **argv)
 {
 	struct listing listing = {};
 
@@ -76,3 +76,17 @@ int do_failures(char **argv)
 		cause_set_explain(&listing.causes, stderr);
 	return EXIT_OK;
 }
+
+const struct command pending_command = {
+	.name = "pending",
+	.arguments = "",
+	.purpose = "List the requests that are waiting.",
+	.run = do_pending,
+};
+
+const struct command failures_command = {
+	.name = "failures",
+	.arguments = "",
+	.purpose = "List the latest failures, with their causes.",
+	.run = do_failures,
+};

@@ -6,29 +6,20 @@
 
 #include "ibaddr.h"
 
-static const struct command {
-	const char *name;
-	const char *arguments;
-	const char *purpose;
-	int (*run)(char **argv);
-} commands[] = {
-	{ "resolve", " DST [from SRC] [dev DEV] [timeout MS]",
-	  "Resolve one address or name, and show each step.", do_resolve },
-	{ "check", " FILE [from SRC] [dev DEV] [timeout MS]",
-	  "Resolve a whole host file (- for standard input), and list who failed.", do_check },
-	{ "pending", "", "List the requests that are waiting.", do_pending },
-	{ "failures", "", "List the latest failures, with their causes.", do_failures },
-	{ "monitor", "", "Follow failures as they happen.", do_monitor },
-	{ "stats", " [prometheus]", "Show the counters and the latency histogram.", do_stats },
+bool all_namespaces;
+
+static const struct command *const commands[] = {
+	&resolve_command, &check_command, &pending_command, &failures_command, &monitor_command,
+	&stats_command,
 };
 
 static int usage(FILE *file, int status)
 {
-	fputs("Usage: ibaddr [-j | --json] COMMAND\n"
+	fputs("Usage: ibaddr [-j | --json] [-a | --all] COMMAND\n"
 	      "       ibaddr { help | -V | --version }\n\n", file);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(file, "  %s%s\n      %s\n", commands[i].name, commands[i].arguments,
-			commands[i].purpose);
+		fprintf(file, "  %s%s\n      %s\n", commands[i]->name, commands[i]->arguments,
+			commands[i]->purpose);
 	fputs("\nExit status: 0 success, 1 bad input, 2 a host failed or the kernel refused.\n", file);
 	return status;
 }
@@ -41,10 +32,12 @@ static int run_command(char **argv)
 		return usage(stdout, EXIT_OK);
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		const struct command *command = &commands[i];
+		const struct command *command = commands[i];
 
 		if (strcmp(*argv, command->name))
 			continue;
+		if (all_namespaces && !command->takes_all)
+			die(EXIT_INPUT, "\"%s\" does not take --all", command->name);
 		if (!argv[1] || strcmp(argv[1], "help"))
 			return command->run(argv + 1);
 
@@ -59,17 +52,21 @@ static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "json", no_argument, NULL, 'j' },
+		{ "all", no_argument, NULL, 'a' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{}
 	};
 
 	for (;;) {
-		switch (getopt_long_only(argc, argv, "jhV", options, NULL)) {
+		switch (getopt_long_only(argc, argv, "ajhV", options, NULL)) {
 		case -1:
 			return run_command(argv + optind);
 		case 'j':
 			json_output = true;
+			break;
+		case 'a':
+			all_namespaces = true;
 			break;
 		case 'h':
 			return usage(stdout, EXIT_OK);

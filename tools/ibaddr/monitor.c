@@ -45,7 +45,7 @@ static int hear(const struct nlmsghdr *nlh, void *data)
 	return MNL_CB_OK;
 }
 
-int do_monitor(char **argv)
+static int do_monitor(char **argv)
 {
 	_Alignas(struct nlmsghdr) char buffer[NETLINK_BUFFER_SIZE];
 	int room = RECEIVE_ROOM;
@@ -68,3 +68,10 @@ int do_monitor(char **argv)
 			netlink_die(errno);
 	}
 }
+
+const struct command monitor_command = {
+	.name = "monitor",
+	.arguments = "",
+	.purpose = "Follow failures as they happen.",
+	.run = do_monitor,
+};

@@ -66,7 +66,7 @@ static void print_failure(const struct host *host)
 	print_step("try", cause->advice);
 }
 
-int do_resolve(char **argv)
+static int do_resolve(char **argv)
 {
 	struct host host = { .name = *argv };
 	struct options options;
@@ -94,3 +94,10 @@ int do_resolve(char **argv)
 	}
 	return host_failed(&host) ? EXIT_FAILED : EXIT_OK;
 }
+
+const struct command resolve_command = {
+	.name = "resolve",
+	.arguments = " DST [from SRC] [dev DEV] [timeout MS]",
+	.purpose = "Resolve one address or name, and show each step.",
+	.run = do_resolve,
+};

@@ -131,7 +131,7 @@ static void print_json(const struct stats *stats)
 	json_print(root, "\n");
 }
 
-int do_stats(char **argv)
+static int do_stats(char **argv)
 {
 	bool prometheus = *argv && !strcmp(*argv, "prometheus");
 	struct stats stats = {};
@@ -156,3 +156,10 @@ int do_stats(char **argv)
 	}
 	return EXIT_OK;
 }
+
+const struct command stats_command = {
+	.name = "stats",
+	.arguments = " [prometheus]",
+	.purpose = "Show the counters and the latency histogram.",
+	.run = do_stats,
+};
