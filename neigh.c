@@ -195,8 +195,9 @@ static void have_kernel_ask(struct ib_addr_query *query, struct neighbour *n,
 	trace_ib_addr_solicit(&attempt->hop, false);
 	neigh_event_send(n, NULL);
 
-	/* Its first ARP request is nearly always good enough, but ND may have sent nothing. */
-	if (attempt->hop.protocol == IB_ADDR_ND && ib_addr_frame_source(n, &attempt->src, &src)) {
+	/* Only another port of ours ignores its first ARP request, but ND may have sent nothing. */
+	if (attempt->hop.protocol == IB_ADDR_ND ? ib_addr_frame_source(n, &attempt->src, &src) :
+						  n->type == RTN_LOCAL) {
 		spin_lock_bh(&ib_addr_lock);
 		if (query->hop->probe.state == HOP_SOLICITING)
 			ib_addr_hop_probe_locked(query->hop, PROBE_URGENT, attempt->now);
@@ -267,6 +268,31 @@ static struct neighbour *look_up(const struct ib_addr_query *query, struct ib_ad
 	return dst_neigh_lookup(attempt->dst, &query->dst);
 }
 
+/*
+ * Another port in the sender's subnet is on its link. Of any other, only the
+ * wire can tell, and then whichever of our ports hears the question may answer
+ * for it. What another station or the administrator has said stands.
+ *
+ * Return: whether the answer is that of another port of this host.
+ */
+static noinline bool use_sibling(struct ib_addr_attempt *attempt)
+{
+	struct net_device *dev = attempt->dev, *sibling;
+
+	if (attempt->via != IB_ADDR_VIA_LINK || attempt->nud_state == NUD_PERMANENT)
+		return false;
+	sibling = ib_addr_find_sibling(dev, &attempt->hop.addr);
+	if (!sibling)
+		return false;
+
+	if (is_valid(attempt) ? !dev_getbyhwaddr_rcu(attempt->net, dev->type, attempt->lladdr) :
+				!ib_addr_in_subnet(dev, &attempt->hop.addr) || ib_addr_link_fault(dev))
+		return false;
+
+	ib_addr_set_local(attempt, sibling);
+	return true;
+}
+
 /* Return: 0 with attempt->lladdr, -EINPROGRESS if the query waits, or an error. */
 int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 {
@@ -275,11 +301,14 @@ int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *a
 	int err = 0;
 
 	if (!n)
-		return ask(query, NULL, attempt, NULL);
+		return use_sibling(attempt) ? 0 : ask(query, NULL, attempt, NULL);
 
 	read_entry(n, attempt, &entry);
 	if (!is_valid(attempt) || is_doubtful(n, attempt, &entry))
-		err = ask(query, n, attempt, &entry);
+		err = use_sibling(attempt) ? 0 : ask(query, n, attempt, &entry);
+	/* ARP notes in an entry that its address is ours, so other hits need no search. */
+	else if (unlikely(n->type == RTN_LOCAL))
+		use_sibling(attempt);
 	neigh_release(n);
 	return err;
 }

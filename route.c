@@ -53,6 +53,63 @@ static struct net_device *find_owner(struct net *net, sa_family_t family,
 	return NULL;
 }
 
+/* By the default rules, a VRF also sees the local addresses outside any VRF. */
+static struct net_device *find_nearest_owner(sa_family_t family, const struct in6_addr *ip,
+					     struct net_device *member)
+{
+	return find_owner(dev_net(member), family, ip, member) ?:
+	       find_owner(dev_net(member), family, ip, NULL);
+}
+
+/* Loopback, dummy and VRF devices hold addresses too, but no frame from @dev can be for them. */
+static bool is_other_port(const struct net_device *other, const struct net_device *dev)
+{
+	return other && other != dev && other->type == dev->type &&
+	       !(other->flags & ~dev->flags & IFF_NOARP);
+}
+
+/**
+ * ib_addr_find_sibling() - find the other port of this host that has an address
+ * @dev: the device to leave by
+ * @ip: the address, IPv4-mapped if need be
+ *
+ * A link-local address, or one in another VRF or on a dead link, may at the
+ * same time be that of a real neighbour, so it does not count.
+ *
+ * Return: that port's device, or NULL.
+ */
+struct net_device *ib_addr_find_sibling(struct net_device *dev, const struct in6_addr *ip)
+{
+	sa_family_t family = ipv6_addr_v4mapped(ip) ? AF_INET : AF_INET6;
+	struct net_device *owner;
+
+	/* This passes over other links' link-local addresses, and spares a walk of all devices. */
+	if (IS_ENABLED(CONFIG_IPV6) && family == AF_INET6 &&
+	    !(ipv6_mod_enabled() && ipv6_chk_addr(dev_net(dev), ip, dev, false)))
+		return NULL;
+
+	owner = find_owner(dev_net(dev), family, ip, dev);
+	return is_other_port(owner, dev) && !ib_addr_link_fault(owner) ? owner : NULL;
+}
+
+bool ib_addr_in_subnet(struct net_device *dev, const struct in6_addr *ip)
+{
+	const struct in_ifaddr *ifa;
+	struct in_device *in_dev;
+
+	if (!ipv6_addr_v4mapped(ip))
+		return IS_ENABLED(CONFIG_IPV6) && ipv6_chk_prefix(ip, dev);
+
+	in_dev = __in_dev_get_rcu(dev);
+	if (!in_dev)
+		return false;
+
+	in_dev_for_each_ifa_rcu(ifa, in_dev)
+		if (inet_ifa_match(ip->s6_addr32[3], ifa))
+			return true;
+	return false;
+}
+
 void ib_addr_set_device(struct rdma_dev_addr *addr, const struct net_device *dev)
 {
 	addr->bound_dev_if = dev->ifindex;
@@ -113,18 +170,26 @@ static bool is_local6(const struct dst_entry *dst)
 	return container_of(dst, struct rt6_info, dst)->rt6i_flags & (RTF_LOCAL | RTF_ANYCAST);
 }
 
+static bool is_on_other_port6(struct net *net, const struct in6_addr *ip, int oif)
+{
+	struct net_device *dev = dev_get_by_index_rcu(net, oif);
+
+	return dev && !ib_addr_dev_has(dev, AF_INET6, ip) &&
+	       is_other_port(find_nearest_owner(AF_INET6, ip, dev), dev);
+}
+
 /*
  * Once a source is given, IPv6 takes the device as a mere hint and prefers a
- * better metric elsewhere. A QP cannot leave by another port, so insist, as a
- * socket bound to the device would.
+ * better metric elsewhere, or another port's local route. A QP cannot leave by
+ * another port, so insist, as a socket bound to the device would.
  */
 static struct dst_entry *insist_on_device(struct net *net, struct dst_entry *dst,
 					  struct flowi6 *flow, int oif)
 {
 	struct dst_entry *strict;
 
-	if (!oif || READ_ONCE(dst->dev)->ifindex == oif || is_local6(dst) ||
-	    netif_index_is_l3_master(net, oif))
+	if (!oif || READ_ONCE(dst->dev)->ifindex == oif || netif_index_is_l3_master(net, oif) ||
+	    (is_local6(dst) && !is_on_other_port6(net, &flow->daddr, oif)))
 		return dst;
 
 	flow->flowi6_oif = oif;
@@ -262,18 +327,36 @@ static int use_owner(const struct ib_addr_query *query, int oif, struct ib_addr_
 	sa_family_t family = query->src.sa.sa_family;
 	struct net_device *owner;
 
-	/* By the default rules, a VRF also sees the local addresses outside any VRF. */
-	owner = find_owner(attempt->net, family, &query->dst, member) ?:
-		find_owner(attempt->net, family, &query->dst, NULL);
+	if (bound && netif_is_l3_master(bound))
+		bound = NULL;
+	owner = bound && ib_addr_dev_has(bound, family, &query->dst) ? bound :
+		find_nearest_owner(family, &query->dst, member);
 	if (!owner)
 		return ib_addr_fail(attempt, IB_ADDR_CAUSE_NO_OWNER, -ENODEV);
 
-	attempt->dev = bound && !netif_is_l3_master(bound) ? bound : owner;
-	attempt->via = IB_ADDR_VIA_LOCAL;
+	attempt->dev = bound ?: owner;
+	ib_addr_set_local(attempt, is_other_port(owner, attempt->dev) ? owner : attempt->dev);
 	return 0;
 }
 
-/* Fills in the attempt's route. The caller releases attempt->dst, even on failure. */
+/* An IB router forwards by GID, so the peer's is needed and not the gateway's. */
+static void use_ib_router(const struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+{
+	struct net_device *sibling;
+
+	attempt->via = IB_ADDR_VIA_IB_ROUTER;
+	attempt->hop.protocol = IB_ADDR_LS;
+	attempt->hop.addr = query->dst;
+
+	sibling = ib_addr_find_sibling(attempt->dev, &query->dst);
+	if (sibling)
+		ib_addr_set_local(attempt, sibling);
+}
+
+/*
+ * Fills in the attempt's route and, if that is IB_ADDR_VIA_LOCAL, the answer.
+ * The caller releases attempt->dst, even on failure.
+ */
 int ib_addr_route(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
 {
 	struct in6_addr given = ib_addr_ip(&query->src.sa);
@@ -293,14 +376,10 @@ int ib_addr_route(const struct ib_addr_query *query, int oif, struct ib_addr_att
 	    !ipv6_addr_equal(&attempt->src, &given))
 		follow_source(query, oif, attempt);
 
-	if (attempt->via == IB_ADDR_VIA_LOCAL || attempt->dev == attempt->net->loopback_dev) {
+	if (attempt->via == IB_ADDR_VIA_LOCAL || attempt->dev == attempt->net->loopback_dev)
 		err = use_owner(query, oif, attempt);
-	} else if (attempt->via == IB_ADDR_VIA_GATEWAY && attempt->dev->type == ARPHRD_INFINIBAND) {
-		/* An IB router forwards by GID, so the peer's is needed and not the gateway's. */
-		attempt->via = IB_ADDR_VIA_IB_ROUTER;
-		attempt->hop.protocol = IB_ADDR_LS;
-		attempt->hop.addr = query->dst;
-	}
+	else if (attempt->via == IB_ADDR_VIA_GATEWAY && attempt->dev->type == ARPHRD_INFINIBAND)
+		use_ib_router(query, attempt);
 	attempt->hop.ifindex = attempt->dev->ifindex;
 	return err;
 }

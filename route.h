@@ -12,9 +12,20 @@ static inline enum ib_addr_cause ib_addr_silence(enum ib_addr_via via)
 					    IB_ADDR_CAUSE_NEIGHBOUR_SILENT;
 }
 
+/* The destination is at @owner, a device of this host, so nobody has to be asked. */
+static inline void ib_addr_set_local(struct ib_addr_attempt *attempt,
+				     const struct net_device *owner)
+{
+	attempt->via = IB_ADDR_VIA_LOCAL;
+	attempt->nud_state = -1;
+	memcpy(attempt->lladdr, owner->dev_addr, sizeof(attempt->lladdr));
+}
+
 int ib_addr_route(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt);
 enum ib_addr_cause ib_addr_link_fault(const struct net_device *dev);
 bool ib_addr_dev_has(struct net_device *dev, sa_family_t family, const struct in6_addr *ip);
+bool ib_addr_in_subnet(struct net_device *dev, const struct in6_addr *ip);
+struct net_device *ib_addr_find_sibling(struct net_device *dev, const struct in6_addr *ip);
 void ib_addr_set_device(struct rdma_dev_addr *addr, const struct net_device *dev);
 int ib_addr_translate(const struct sockaddr *local, struct rdma_dev_addr *addr);
 

@@ -4,6 +4,7 @@
 
 #include "frame.h"
 #include "netns.h"
+#include "route.h"
 #include "solicit.h"
 #include "stats.h"
 #include "table.h"
@@ -90,6 +91,22 @@ static bool is_first(const struct ib_addr_probe *probe)
 	return probe->no_room || probe->state == HOP_NO_ENTRY;
 }
 
+/*
+ * Without accept_local, our other ports discard an ARP request from an address
+ * of ours. They answer one from 0.0.0.0.
+ *
+ * Return: whether @src is of more use than the source of the kernel's probes.
+ */
+static bool choose_source(struct neighbour *n, const struct ib_addr_probe *probe,
+			  struct in6_addr *src)
+{
+	if (probe->id.protocol != IB_ADDR_ARP || !ib_addr_find_sibling(n->dev, &probe->id.addr))
+		return ib_addr_frame_source(n, &probe->src, src);
+
+	ipv6_addr_set_v4mapped(htonl(INADDR_ANY), src);
+	return true;
+}
+
 static int ask(struct neighbour *n, const struct ib_addr_probe *probe)
 {
 	bool doubted = ib_addr_hop_doubts(probe->state);
@@ -121,7 +138,7 @@ static int ask(struct neighbour *n, const struct ib_addr_probe *probe)
 		return 0;
 
 	/* The kernel is asking once a second itself. */
-	own_source = ib_addr_frame_source(n, &probe->src, &src);
+	own_source = choose_source(n, probe, &src);
 	if (state == NUD_INCOMPLETE && probe->kind == PROBE_LATE && !own_source)
 		return 0;
 

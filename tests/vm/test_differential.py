@@ -5,13 +5,14 @@ import contextlib
 import errno
 import functools
 import ipaddress
+import itertools
 import random
 import re
 from pathlib import Path
 
 from lib import guest
 from lib.case import Case
-from lib.net import mac
+from lib.net import FAMILIES, mac
 from lib.probe import CREATE_AH, RESOLVE, RESOLVE_BY_GID, Probe
 from lib.topology import SILENT, Topology
 
@@ -40,8 +41,9 @@ class Subject:
         for device in self.topology.rdma_dev.values():
             self.host.add_rxe(device)
         known_gids = set()
-        for _ in range(QUESTIONS):
-            dst, src, dev, link = self.topology.question()
+        between_ports = [(f.address(other, 1), f.address(link, 1), f"d{link}", link) for f in FAMILIES
+                         for link, other in itertools.permutations(self.topology.links, 2)]
+        for dst, src, dev, link in [self.topology.question() for _ in range(QUESTIONS)] + between_ports:
             self.questions.append({"dst": dst, "src": src, "dev": dev, "op": RESOLVE})
             if src and dev == f"d{link}":
                 rdma_dev = self.topology.rdma_dev[link]
@@ -110,10 +112,18 @@ class Subject:
         if vrf := vrfs.get(theirs.mac if question["op"] == CREATE_AH else theirs.src_mac):
             if not own:
                 return "leaked-route" if outcome in self.outcomes_in_vrf(dst, vrf) else None
-            device = dev if dev and dev.startswith("d") else f"d{own[1]}"
-            return "local-in-vrf" if (ours.status, ours.mac) == (0, self.mac(device)) else None
+            sender = dev if dev and dev.startswith("d") else f"d{own[1]}"
+            return "local-in-vrf" if (ours.status, ours.mac) == (0, self.mac(f"d{own[1]}")) and \
+                (question["op"] == CREATE_AH or ours.src_mac == self.mac(sender)) else None
         if own and dev in self.topology.vrfs and theirs.ifindex in self.masters:
             return "local-in-vrf" if (ours.status, ours.mac) == (0, self.mac(f"d{own[1]}")) else None
+
+        # No two links here share a subnet or a wire, and no gateway leads from one to another.
+        # So IPv4 fails as it did, and IPv6 differs in the peer's MAC alone.
+        if own and ":" in dst and dev and dev.startswith("d") and theirs.mac == self.mac(dev) \
+                and dev != f"d{own[1]}":
+            owner = bytes.fromhex(self.mac(f"d{own[1]}").replace(":", "")) + theirs.dst_dev_addr[6:]
+            return "other-port" if ours == theirs._replace(dst_dev_addr=owner) else None
 
         if ":" in dst and dev and dev.startswith("d") and any(theirs.src_dev_addr) \
                 and theirs.src_mac != self.mac(dev):

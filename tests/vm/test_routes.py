@@ -112,7 +112,7 @@ class Routes(Case):
         self.link(2)
         self.enter_vrf()
         self.assertFields(self.probe.resolve(V6.address(2, 1), src=V6.address(1, 1), dev="e1"),
-                          status=0, mac=mac(1, 1), ifindex=self.host.index("e1"))
+                          status=0, mac=mac(2, 1), src_mac=mac(1, 1), ifindex=self.host.index("e1"))
 
     def test_local(self):
         for f in FAMILIES:
