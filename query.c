@@ -132,13 +132,8 @@ static int resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 	attempt->hop.net_cookie = attempt->net->net_cookie;
 	attempt->routes = ib_addr_routes_generation(attempt->net);
 	err = ib_addr_route(query, oif, attempt);
-	if (err || query->route_only)
+	if (err || query->route_only || attempt->via == IB_ADDR_VIA_LOCAL)
 		return err;
-
-	if (attempt->via == IB_ADDR_VIA_LOCAL) {
-		memcpy(attempt->lladdr, attempt->dev->dev_addr, sizeof(attempt->lladdr));
-		return 0;
-	}
 
 	if (query->hop && !ib_addr_hop_equal(&query->hop->probe.id, &attempt->hop))
 		leave_hop(query);
