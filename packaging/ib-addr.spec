@@ -106,8 +106,8 @@ fi
 %license LICENSE
 %{_prefix}/sbin/ibaddr
 %{_prefix}/sbin/ibaddrd
-%{_mandir}/man8/ibaddr.8*
-%{_mandir}/man8/ibaddrd.8*
+%{_mandir}/man5/ibaddr*.5*
+%{_mandir}/man8/ibaddr*.8*
 %{_datadir}/bash-completion/completions/ibaddr
 %{unitdir}/ibaddrd.service
 %config(noreplace) %{_sysconfdir}/default/ibaddrd

@@ -14,8 +14,9 @@ FLAGS += -DVERSION='"$(file <../VERSION)"'
 all: $(PROGRAMS:%=$(O)/%)
 
 install:: all
-	$(foreach p,$(PROGRAMS),install -D $(O)/$p '$(DESTDIR)$(PREFIX)/sbin/$p' && \
-		install -Dm644 $p/$p.8 '$(DESTDIR)$(PREFIX)/share/man/man8/$p.8' &&) true
+	install -D -t '$(DESTDIR)$(PREFIX)/sbin' $(PROGRAMS:%=$(O)/%)
+	$(foreach page,$(wildcard $(PROGRAMS:%=%/*.[1-8])),install -Dm644 \
+		-t '$(DESTDIR)$(PREFIX)/share/man/man$(subst .,,$(suffix $(page)))' $(page) &&) true
 
 include $(PROGRAMS:%=%/Makefile.inc)
 
