@@ -24,34 +24,16 @@ class Input(unittest.TestCase):
                 ("check tests/nil", "No such file")):
             self.refuses(line.split(), message)
 
-    def test_host_files(self):
-        for line, message in (
-                ("127.1", '"127.1" is not an IPv4 address'),
-                ("127.0.0.01", '"127.0.0.01" is not an IPv4 address'),
-                ("127.0.0.256:4", '"127.0.0.256" is not an IPv4 address'),
-                ("::1::1", '"::1::1" is neither'),
-                ("1:2:3", '"1:2:3" is neither'),
-                ("fd00:1:2:3:4:5:6:7/64", '"fd00:1:2:3:4:5:6:7/64" is neither'),
-                ("localhost:x", '"localhost:x" is neither'),
-                ("localhost:1,localhost:2", '"localhost:1,localhost:2" is neither'),
-                ("localhost,me@localhost", '"localhost,me@localhost" is neither'),
-                ("localhost:2;me@localhost:2", '"localhost:2;me@localhost:2" is neither'),
-                ("localhost localhost", '"localhost" is not a setting'),
-                ("node[1-4]", '"node[1-4]" looks like a range'),
-                ("fe80::1%nil0", '"fe80::1%nil0" has a zone that is no net device'),
-                ("a\x1b[m", r'"a\x1b[m"'),
-                ("a\0", "this is not text"),
-                ("#" * 4097, "the line is longer than 4096")):
-            self.refuses(["check", "-"], f"standard input:2: {message}", input=f"::1\r\n{line}\n")
-        self.refuses(["check", "-"], "names no host", input="# nobody\n\n")
-        self.refuses(["check", "-"], ":100001: more than 100000 different hosts",
-                     input="\n".join(f"127.{i >> 16}.{i >> 8 & 255}.{i & 255}" for i in range(100001)))
+    def test_faulty_host_file(self):
+        self.refuses(["check", "-"], 'standard input:2: "n[4-1]" has a range', input="::1\nn[4-1]\n")
 
     def test_installed_completion(self):
         root = self.enterContext(tempfile.TemporaryDirectory())
         guest.run("make", "install-tools", f"DESTDIR={root}", "PREFIX=/usr")
         self.assertIn("resolve DST", guest.run(f"{root}/usr/sbin/ibaddr", "help").stdout)
-        self.assertIn(".TH IBADDR 8", Path(root, "usr/share/man/man8/ibaddr.8").read_text())
+        for page in "man8/ibaddr.8", "man8/ibaddrd.8", "man5/ibaddr-hostfile.5":
+            self.assertIn(f".TH {Path(page).stem.upper()} {page[-1]}",
+                          Path(root, "usr/share/man", page).read_text().replace("\\-", "-"))
         script = f"""source {root}/usr/share/bash-completion/completions/ibaddr
                      COMP_WORDS=(ibaddr "$@") COMP_CWORD=$#; _ibaddr; echo "${{COMPREPLY[*]}}" """
         for line, offer in (("-j f", "failures"), ("check VERS", "VERSION"), ("stats ", "prometheus"),

@@ -1,83 +1,107 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * Host files, one host a line:
- *
- *	HOST			plain, or a batch system's node file
- *	HOST slots=4		Open MPI, also with USER@ in front
- *	HOST:4			MPICH; an IPv6 address then needs brackets
- */
-#include <errno.h>
+/* Which hosts a file names. ibaddr-hostfile.5 describes the forms. */
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "hostrange.h"
 #include "ibaddr.h"
+#include "words.h"
 
 #define MAX_HOSTS	100000
-#define MAX_LINE_LEN	4096
-#define BLANKS		" \t\f\v"
+/* Repeats count too, or a small file could keep the program busy for hours. */
+#define MAX_EXPANDED	1000000
 #define DIGITS		"0123456789"
-#define LIST_MARKS	",;"
-#define UTF8_BOM	"\xef\xbb\xbf"
 
-struct reader {
-	FILE *file;
-	const char *path;
-	unsigned long line;
-	struct host *hosts;
-	size_t count;
-	void *seen;
+enum section {
+	SECTION_HOSTS,
+	SECTION_CHILDREN,
+	SECTION_VARS,
 };
 
-static _Noreturn void reject(const struct reader *reader, const char *word, const char *problem)
+struct reader {
+	struct words words;
+	enum section section;
+	struct host *hosts;
+	size_t count;
+	uint64_t expanded;
+
+	/* Trees of names */
+	void *seen;
+	void *aliases;		/* those that stand for an ansible_host */
+	size_t nr_aliases;
+	void *targets;		/* those that a setting gave, and so are no aliases */
+};
+
+static bool consists_of(const char *text, const char *set)
 {
-	die(EXIT_INPUT, "%s:%lu: \"%s\" %s", reader->path, reader->line, word, problem);
+	return !text[strspn(text, set)];
 }
 
-/* Not getline(), which would take all memory for a file without line ends. */
-static bool read_line(struct reader *reader, char line[MAX_LINE_LEN + 1])
+/* Case means nothing in a name or an address, but it does in a zone. */
+static int compare_names(const void *a, const void *b)
 {
-	size_t len = 0;
-	int c;
+	size_t len = strcspn(a, "%");
 
-	reader->line++;
-	while ((c = getc(reader->file)) != EOF && c != '\n' && c != '\r') {
-		if (!c)
-			die(EXIT_INPUT, "%s:%lu: this is not text in ASCII or UTF-8", reader->path,
-			    reader->line);
-		if (len == MAX_LINE_LEN)
-			die(EXIT_INPUT, "%s:%lu: the line is longer than %d bytes", reader->path,
-			    reader->line, MAX_LINE_LEN);
-		line[len++] = c;
-	}
-	line[len] = '\0';
-
-	if (c == '\r') {
-		int next = getc(reader->file);
-
-		if (next != '\n')
-			ungetc(next, reader->file);
-	}
-	if (ferror(reader->file))
-		die(EXIT_INPUT, "cannot read %s: %s", reader->path, strerror(errno));
-	return len || c != EOF;
+	if (len != strcspn(b, "%"))
+		return len < strcspn(b, "%") ? -1 : 1;
+	return strncasecmp(a, b, len) ?: strcmp((const char *)a + len, (const char *)b + len);
 }
 
-/* Settings and counts mean nothing here, but a second host must not go unchecked. */
-static void check_settings(const struct reader *reader, char *rest)
+static void check_room(const struct reader *reader, size_t count)
 {
-	while (*(rest += strspn(rest, BLANKS))) {
-		char *word = rest;
+	if (count == MAX_HOSTS)
+		die(EXIT_INPUT, "%s:%lu: more than %d different hosts; check the file in parts",
+		    reader->words.path, reader->words.line, MAX_HOSTS);
+}
 
-		rest += strcspn(rest, BLANKS "=");
-		if (rest[strspn(rest, BLANKS)] == '=') {
-			rest += strspn(rest, BLANKS "=");
-			rest += strcspn(rest, BLANKS);
-		} else if (word + strspn(word, DIGITS) != rest) {
-			*rest = '\0';
-			reject(reader, word, "is not a setting such as slots=4; put one host on a line");
-		}
+/* Node files repeat a host for each of its cores. Return: the name as it is kept. */
+static const char *add_host(struct reader *reader, const char *name)
+{
+	char **known = tfind(name, &reader->seen, compare_names);
+	struct host host = { .line = reader->words.line };
+	const char *problem;
+
+	if (known)
+		return *known;
+
+	problem = host_parse(name, &host);
+	if (problem)
+		words_reject(&reader->words, name, problem);
+	check_room(reader, reader->count);
+
+	host.name = must(strdup(name));
+	must(tsearch(host.name, &reader->seen, compare_names));
+	reader->hosts[reader->count++] = host;
+	return host.name;
+}
+
+static void add_name(const char *name, void *reader)
+{
+	add_host(reader, name);
+}
+
+static void add_alias(struct reader *reader, const char *name)
+{
+	if (tfind(name, &reader->aliases, compare_names))
+		return;
+	check_room(reader, reader->nr_aliases++);
+	must(tsearch(must(strdup(name)), &reader->aliases, compare_names));
+}
+
+/* An inventory gives a host's address once, and lists it by its alias in other groups. */
+static void drop_aliases(struct reader *reader)
+{
+	size_t kept = 0;
+
+	for (const struct host *host = reader->hosts; host < reader->hosts + reader->count; host++) {
+		if (tfind(host->name, &reader->aliases, compare_names) &&
+		    !tfind(host->name, &reader->targets, compare_names))
+			free(host->name);
+		else
+			reader->hosts[kept++] = *host;
 	}
+	reader->count = kept;
 }
 
 /* MVAPICH puts an adapter and a port after the count. More fields are an IPv6 address. */
@@ -90,95 +114,220 @@ static bool is_count(const char *text)
 		fields += *c == ':';
 
 	return *text == ':' && digits && (!text[1 + digits] || text[1 + digits] == ':') &&
-	       fields <= 3 && !strstr(text, "::") && !strpbrk(text, LIST_MARKS);
+	       fields <= 3 && !strstr(text, "::") && !strchr(text, ';');
 }
 
-/* Return: @word without its user, brackets and count. Anything else stays, to be refused. */
+/* Return: the closing bracket, if @word starts with a pair that holds no mere numbers. */
+static char *enclosure(char *word)
+{
+	char *end = *word == '[' ? word + 1 + hostrange_span(word + 1, "]") : NULL;
+
+	return end && *end && word + strspn(word, DIGITS "[],-") < end ? end : NULL;
+}
+
+/* Return: @word without its user, enclosing brackets and count. Anything else stays. */
 static char *bare_host(char *word)
 {
-	char *end = word + strcspn(word, "@" LIST_MARKS);
+	char *end = word + strcspn(word, "@;");
 	struct address address;
 
 	if (*end == '@')
 		word = end + 1;
 
-	end = strchr(word, ']');
-	if (*word == '[' && end && (!end[1] || is_count(end + 1))) {
+	end = enclosure(word);
+	if (end && (!end[1] || is_count(end + 1))) {
 		*end = '\0';
 		return word + 1;
 	}
 
 	/* Hex digits and several colons are an IPv6 address, even if a mistyped one. */
-	end = strchr(strchr(word, '%') ?: word, ':');
-	if (!end || address_parse(word, &address) ||
-	    (end != strrchr(word, ':') && !word[strspn(word, DIGITS "abcdefABCDEF:")]))
+	end = strchr(word, '%') ?: word;
+	end += hostrange_span(end, ":");
+	if (!*end || address_parse(word, &address) ||
+	    (strchr(end + 1, ':') && consists_of(word, DIGITS "abcdefABCDEF:[],-")))
 		return word;
 	if (is_count(end))
 		*end = '\0';
 	return word;
 }
 
-static int compare_names(const void *a, const void *b)
+static void add_pattern(struct reader *reader, const char *pattern)
 {
-	return strcmp(a, b);
+	uint64_t count;
+	const char *problem = hostrange_count(pattern, &count);
+
+	if (problem)
+		words_reject(&reader->words, pattern, problem);
+	if (count > MAX_HOSTS)
+		words_reject(&reader->words, pattern, "stands for more than 100000 hosts");
+	if (count > 1)
+		reader->expanded += count;
+	if (reader->expanded > MAX_EXPANDED)
+		words_reject(&reader->words, pattern,
+			     "takes the ranges of this file beyond 1000000 names, with repeats");
+	hostrange_expand(pattern, add_name, reader);
 }
 
-/* Node files repeat a host for each of its cores. */
-static void add_host(struct reader *reader, const char *name)
+static void add_list(struct reader *reader, char *list)
 {
-	struct host host = { .line = reader->line };
-	const char *problem;
+	while (*(list += strspn(list, ","))) {
+		char *pattern = list;
 
-	if (tfind(name, &reader->seen, compare_names))
+		list += hostrange_span(list, ",");
+		if (*list)
+			*list++ = '\0';
+		add_pattern(reader, bare_host(pattern));
+	}
+}
+
+static bool is_ansible_host(const struct word *word)
+{
+	return word->value && (!strcasecmp(word->text, "ansible_host") ||
+			       !strcasecmp(word->text, "ansible_ssh_host"));
+}
+
+static bool gives_address(const struct word *word)
+{
+	return is_ansible_host(word) || (word->value && !strcasecmp(word->text, "ifhn"));
+}
+
+/*
+ * Counts and most settings mean nothing here, but a second host must not go unchecked.
+ *
+ * Return: the setting that gives the host's address, or one without a value.
+ */
+static struct word read_settings(struct reader *reader)
+{
+	struct word word, address = {};
+
+	while (words_next(&reader->words, &word)) {
+		if (!word.value && !consists_of(word.text, DIGITS))
+			words_reject(&reader->words, word.text,
+				     "is not a setting such as slots=4; put a comma between hosts");
+		if (!gives_address(&word))
+			continue;
+		if (address.value && compare_names(address.value, word.value))
+			words_reject(&reader->words, word.value, "is a second address for one host");
+		address = word;
+	}
+	return address;
+}
+
+static void add_by_setting(struct reader *reader, char *word, const struct word *address,
+			   bool in_list)
+{
+	const char *host = in_list || strchr(word, ',') ? NULL : bare_host(word);
+
+	if (!host || strchr(host, '['))
+		words_reject(&reader->words, address->value, "is one address for a list or a range");
+
+	must(tsearch(add_host(reader, address->value), &reader->targets, compare_names));
+	if (is_ansible_host(address))
+		add_alias(reader, host);
+}
+
+/* Ansible's [GROUP], [GROUP:children] and [GROUP:vars]. An address in brackets is none. */
+static bool enter_section(struct reader *reader, char *word)
+{
+	const char *end = enclosure(word), *kind = word + strcspn(word, ":]");
+	struct word extra;
+
+	if (!end || end[1] || consists_of(word, DIGITS "[.]") || strpbrk(word + 1, "[,%"))
+		return false;
+
+	if (kind == end || !strcasecmp(kind, ":hosts]"))
+		reader->section = SECTION_HOSTS;
+	else if (!strcasecmp(kind, ":children]"))
+		reader->section = SECTION_CHILDREN;
+	else if (!strcasecmp(kind, ":vars]"))
+		reader->section = SECTION_VARS;
+	else
+		return false;
+
+	if (words_next(&reader->words, &extra))
+		words_reject(&reader->words, word, "is a group's heading, and needs a line to itself");
+	return true;
+}
+
+/* Open MPI's "rank N=HOST". Return: the host, or NULL with nothing read. */
+static char *rank_host(struct reader *reader, const char *first)
+{
+	struct words before = reader->words;
+	struct word word;
+
+	if (strcasecmp(first, "rank") || !words_next(&reader->words, &word) || !word.value ||
+	    !consists_of(word.text, DIGITS)) {
+		reader->words = before;
+		return NULL;
+	}
+	if (*word.value == '+')
+		words_reject(&reader->words, word.value,
+			     "is a place in the job's allocation; check that list of hosts instead");
+	if (!*word.value)
+		words_reject(&reader->words, word.text, "is a rank without a host");
+	return word.value;
+}
+
+static void read_hosts(struct reader *reader, struct word word)
+{
+	struct word address;
+	bool in_list = false;
+
+	while (!word.value && word.text[strlen(word.text) - 1] == ',') {
+		add_list(reader, word.text);
+		if (!words_next(&reader->words, &word))
+			return;
+		in_list = true;
+	}
+	if (word.value)
+		words_reject(&reader->words, word.text, "is a setting, where a host should be");
+
+	address = read_settings(reader);
+	if (address.value)
+		add_by_setting(reader, word.text, &address, in_list);
+	else
+		add_list(reader, word.text);
+}
+
+static void read_line(struct reader *reader)
+{
+	struct word word;
+
+	if (!words_next(&reader->words, &word) || (!word.value && enter_section(reader, word.text)))
 		return;
 
-	problem = host_parse(name, &host);
-	if (problem)
-		reject(reader, name, problem);
-	if (reader->count == MAX_HOSTS)
-		die(EXIT_INPUT, "%s:%lu: more than %d different hosts; check the file in parts",
-		    reader->path, reader->line, MAX_HOSTS);
-
-	host.name = must(strdup(name));
-	must(tsearch(host.name, &reader->seen, compare_names));
-	reader->hosts[reader->count++] = host;
+	if (reader->section == SECTION_HOSTS) {
+		if (!word.value)
+			word.text = rank_host(reader, word.text) ?: word.text;
+		read_hosts(reader, word);
+	} else if (is_ansible_host(&word)) {
+		words_reject(&reader->words, word.text,
+			     "is set for a whole group; give it on each host's line");
+	}
 }
 
-static void parse_line(struct reader *reader, char *line)
+static void keep_name(void *name)
 {
-	char *word;
-
-	if (!strncmp(line, UTF8_BOM, strlen(UTF8_BOM)))
-		line += strlen(UTF8_BOM);
-	*strchrnul(line, '#') = '\0';
-
-	word = strtok_r(line, BLANKS, &line);
-	if (word) {
-		add_host(reader, bare_host(word));
-		check_settings(reader, line);
-	}
+	(void)name;
 }
 
 /* Return: the different hosts, in order. A file with any fault ends the program. */
 struct host *hostfile_read(const char *path, size_t *count)
 {
-	bool piped = !strcmp(path, "-");
-	struct reader reader = {
-		.hosts = must(calloc(MAX_HOSTS, sizeof(struct host))),
-		.path = piped ? "standard input" : path,
-	};
-	char line[MAX_LINE_LEN + 1];
+	struct reader reader = { .hosts = must(calloc(MAX_HOSTS, sizeof(struct host))) };
 
-	reader.file = piped ? stdin : fopen(path, "r");
-	if (!reader.file)
-		die(EXIT_INPUT, "cannot open %s: %s", path, strerror(errno));
+	words_open(&reader.words, path);
+	while (words_next_line(&reader.words))
+		read_line(&reader);
+	words_close(&reader.words);
 
-	while (read_line(&reader, line))
-		parse_line(&reader, line);
+	drop_aliases(&reader);
 	if (!reader.count)
-		die(EXIT_INPUT, "%s names no host", reader.path);
+		die(EXIT_INPUT, "%s names no host", reader.words.path);
 
-	fclose(reader.file);
+	tdestroy(reader.seen, keep_name);
+	tdestroy(reader.targets, keep_name);
+	tdestroy(reader.aliases, free);
 	*count = reader.count;
 	return reader.hosts;
 }
