@@ -36,7 +36,7 @@ enum request_state {
 	REQ_CALLING,	/* a task runs its callback */
 };
 
-struct request {
+struct ib_addr_request {
 	struct ib_addr_query query;
 	struct rdma_addr_client *client;
 	rdma_addr_callback_t callback;
@@ -56,7 +56,7 @@ struct request {
 	bool cancelled;		/* while TRYING or CALLING: a cancel waits for it */
 };
 
-static_assert(sizeof(struct request) <= 256);
+static_assert(sizeof(struct ib_addr_request) <= 256);
 
 /*
  * Owners are hashed to lanes, so that a hit need not find its owner. Two that
@@ -103,10 +103,10 @@ static struct hlist_head *bucket_of(const struct rdma_dev_addr *addr)
 	return &requests[hash_ptr(addr, HASH_BITS(requests))];
 }
 
-static struct request *find_from(struct hlist_node *node, const struct rdma_addr_client *client,
+static struct ib_addr_request *find_from(struct hlist_node *node, const struct rdma_addr_client *client,
 				 const struct rdma_dev_addr *addr)
 {
-	struct request *req = hlist_entry_safe(node, struct request, index);
+	struct ib_addr_request *req = hlist_entry_safe(node, struct ib_addr_request, index);
 
 	hlist_for_each_entry_from(req, index)
 		if (req->query.addr == addr && req->client == client)
@@ -114,17 +114,17 @@ static struct request *find_from(struct hlist_node *node, const struct rdma_addr
 	return req;
 }
 
-static struct request *first_for(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
+static struct ib_addr_request *first_for(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
 {
 	return find_from(bucket_of(addr)->first, client, addr);
 }
 
-static struct request *next_for(struct request *req)
+static struct ib_addr_request *next_for(struct ib_addr_request *req)
 {
 	return req->twinned ? find_from(req->index.next, req->client, req->query.addr) : NULL;
 }
 
-static void free_locked(struct request *req)
+static void free_locked(struct ib_addr_request *req)
 {
 	struct rdma_addr_client *client = req->client;
 
@@ -152,28 +152,28 @@ static void backlog_init(struct backlog *backlog)
 		ib_addr_lane_init(&backlog->lanes[i]);
 }
 
-static void add_locked(struct backlog *backlog, struct request *req, bool urgent)
+static void add_locked(struct backlog *backlog, struct ib_addr_request *req, bool urgent)
 {
 	u32 lane = req->query.origin << LANE_BITS | req->query.owner_hash >> (32 - LANE_BITS);
 
 	ib_addr_fair_add(&backlog->fair, &backlog->lanes[lane], &req->link, urgent);
 }
 
-static struct request *take_locked(struct backlog *backlog)
+static struct ib_addr_request *take_locked(struct backlog *backlog)
 {
 	if (ib_addr_fair_empty(&backlog->fair))
 		return NULL;
-	return container_of(ib_addr_fair_take(&backlog->fair), struct request, link);
+	return container_of(ib_addr_fair_take(&backlog->fair), struct ib_addr_request, link);
 }
 
-static void give_worker_locked(struct request *req, struct backlog *backlog)
+static void give_worker_locked(struct ib_addr_request *req, struct backlog *backlog)
 {
 	engine.piled_up += !ib_addr_fair_empty(&backlog->fair);
 	add_locked(backlog, req, false);
 	kick_worker_locked();
 }
 
-static void queue_woken_locked(struct request *req)
+static void queue_woken_locked(struct ib_addr_request *req)
 {
 	req->state = REQ_WOKEN;
 	give_worker_locked(req, &engine.woken);
@@ -181,7 +181,7 @@ static void queue_woken_locked(struct request *req)
 
 static void wake_request(struct ib_addr_query *query)
 {
-	struct request *req = container_of(query, struct request, query);
+	struct ib_addr_request *req = container_of(query, struct ib_addr_request, query);
 
 	if (req->state == REQ_TRYING)
 		req->woken = true;
@@ -189,7 +189,7 @@ static void wake_request(struct ib_addr_query *query)
 		queue_woken_locked(req);
 }
 
-static void finish_locked(struct request *req, int status)
+static void finish_locked(struct ib_addr_request *req, int status)
 {
 	req->status = status;
 	req->state = REQ_FINISHED;
@@ -202,7 +202,7 @@ static void finish_locked(struct request *req, int status)
 }
 
 /* Put a request where the outcome of its attempt, and what happened meanwhile, says. */
-static void settle_locked(struct request *req, int status)
+static void settle_locked(struct ib_addr_request *req, int status)
 {
 	if (status == -EINPROGRESS && (req->cancelled || req->aborted))
 		ib_addr_query_cancel_locked(&req->query);
@@ -232,7 +232,7 @@ static void settle_locked(struct request *req, int status)
 int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *call,
 		   rdma_addr_callback_t callback, void *context)
 {
-	struct request *req, *older;
+	struct ib_addr_request *req, *older;
 	int status, err = 0;
 
 	req = kmem_cache_zalloc(engine.cache, GFP_KERNEL);
@@ -272,7 +272,7 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 }
 
 /* The request stays TRYING, so that a cancel waits until the heir has it. */
-static int hand_over_locked(struct request *req)
+static int hand_over_locked(struct ib_addr_request *req)
 	__must_hold(&ib_addr_lock)
 {
 	struct ib_addr_query *query = &req->query;
@@ -293,7 +293,7 @@ static int hand_over_locked(struct request *req)
 	return err;
 }
 
-static void retry_locked(struct request *req)
+static void retry_locked(struct ib_addr_request *req)
 	__must_hold(&ib_addr_lock)
 {
 	int status;
@@ -321,9 +321,9 @@ static void retry_locked(struct request *req)
  * Callbacks for one rdma_dev_addr never overlap, even when others do. Each might
  * cancel that address, and would wait for the other.
  */
-static bool twin_is_calling(struct request *req)
+static bool twin_is_calling(struct ib_addr_request *req)
 {
-	struct request *twin = req->twinned ? first_for(req->client, req->query.addr) : NULL;
+	struct ib_addr_request *twin = req->twinned ? first_for(req->client, req->query.addr) : NULL;
 
 	while (twin && twin->state != REQ_CALLING)
 		twin = next_for(twin);
@@ -331,9 +331,9 @@ static bool twin_is_calling(struct request *req)
 }
 
 /* They have had their turn, and the index gives the newest first. */
-static void release_twins_locked(struct request *req)
+static void release_twins_locked(struct ib_addr_request *req)
 {
-	struct request *twin = req->twinned ? first_for(req->client, req->query.addr) : NULL;
+	struct ib_addr_request *twin = req->twinned ? first_for(req->client, req->query.addr) : NULL;
 
 	for (; twin; twin = next_for(twin))
 		if (twin->state == REQ_FINISHED && list_empty(&twin->link))
@@ -344,7 +344,7 @@ static void release_twins_locked(struct request *req)
 static bool call_back_locked(void)
 	__must_hold(&ib_addr_lock)
 {
-	struct request *req = take_locked(&engine.finished);
+	struct ib_addr_request *req = take_locked(&engine.finished);
 
 	if (!req)
 		return false;
@@ -371,7 +371,7 @@ static bool call_back_locked(void)
 
 static void run_engine(struct work_struct *work)
 {
-	struct request *req;
+	struct ib_addr_request *req;
 	bool called;
 
 	spin_lock_bh(&ib_addr_lock);
@@ -387,18 +387,18 @@ static void run_engine(struct work_struct *work)
 	spin_unlock_bh(&ib_addr_lock);
 }
 
-static bool is_owned(const struct request *req)
+static bool is_owned(const struct ib_addr_request *req)
 {
 	return req->state == REQ_TRYING || req->state == REQ_CALLING;
 }
 
-static bool is_my_callback(const struct request *req)
+static bool is_my_callback(const struct ib_addr_request *req)
 {
 	return req->state == REQ_CALLING && req->task == current;
 }
 
 /* Take a request that no task owns out of its queue, and end its query. */
-static void withdraw_locked(struct request *req)
+static void withdraw_locked(struct ib_addr_request *req)
 {
 	if (req->state != REQ_WAITING)
 		list_del(&req->link);
@@ -410,7 +410,7 @@ static void withdraw_locked(struct request *req)
 static bool try_cancel(struct rdma_addr_client *client, const struct rdma_dev_addr *addr,
 		       bool *found)
 {
-	struct request *req, *next;
+	struct ib_addr_request *req, *next;
 	bool done = true;
 
 	spin_lock_bh(&ib_addr_lock);
@@ -453,7 +453,7 @@ void ib_addr_cancel(struct rdma_addr_client *client, const struct rdma_dev_addr 
 /* Whether there is a request for @addr, other than one whose callback is asking */
 bool ib_addr_holds(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
 {
-	struct request *req;
+	struct ib_addr_request *req;
 
 	if (hlist_empty(bucket_of(addr)))
 		return false;
@@ -468,7 +468,7 @@ bool ib_addr_holds(struct rdma_addr_client *client, const struct rdma_dev_addr *
 }
 
 /* Return: whether its callback will get -ECANCELED */
-static bool abort_locked(struct request *req)
+static bool abort_locked(struct ib_addr_request *req)
 {
 	if (req->state == REQ_CALLING || req->cancelled)
 		return false;
@@ -485,7 +485,7 @@ static bool abort_locked(struct request *req)
 bool ib_addr_abort(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
 {
 	bool aborted = false;
-	struct request *req;
+	struct ib_addr_request *req;
 
 	spin_lock_bh(&ib_addr_lock);
 	for (req = first_for(client, addr); req; req = next_for(req))
@@ -507,10 +507,10 @@ static bool is_empty(struct rdma_addr_client *client)
 }
 
 /* Refuse new requests, apply @action to the others, and wait until they are gone. */
-static void drain(struct rdma_addr_client *client, bool (*action)(struct request *req))
+static void drain(struct rdma_addr_client *client, bool (*action)(struct ib_addr_request *req))
 {
 	struct hlist_head *bucket;
-	struct request *req;
+	struct ib_addr_request *req;
 
 	spin_lock_bh(&ib_addr_lock);
 	client->closed = true;
@@ -541,7 +541,7 @@ void ib_addr_close(struct rdma_addr_client *client)
 	drain(client, abort_locked);
 }
 
-static bool hasten_locked(struct request *req)
+static bool hasten_locked(struct ib_addr_request *req)
 {
 	wake_request(&req->query);
 	return true;
@@ -571,7 +571,7 @@ int ib_addr_engine_init(void)
 	backlog_init(&engine.woken);
 	backlog_init(&engine.finished);
 
-	engine.cache = kmem_cache_create("ib_addr_request", sizeof(struct request), 0,
+	engine.cache = kmem_cache_create("ib_addr_request", sizeof(struct ib_addr_request), 0,
 					 SLAB_ACCOUNT, NULL);
 	/* Not WQ_MEM_RECLAIM: callbacks flush ordinary workqueues. */
 	engine.wq = alloc_ordered_workqueue("ib_addr_engine", 0);

@@ -100,7 +100,7 @@ int ib_addr_clock_init(void)
 {
 	INIT_WORK(&clock_work, ring_alarms);
 	timerqueue_init_head(&alarms);
-	ib_addr_hrtimer_setup(&timer, timer_fired, HRTIMER_MODE_ABS);
+	hrtimer_setup(&timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	armed = KTIME_MAX;
 
 	/* A storage ULP may wait for a deadline while memory is short. */

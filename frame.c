@@ -53,6 +53,20 @@ bool ib_addr_frame_source(const struct neighbour *n, const struct in6_addr *want
 	return announce;
 }
 
+/* A neighbour solicitation with its one option, which names the sender's link-layer address */
+static void put_solicitation(struct sk_buff *skb, const struct net_device *dev,
+			     const struct in6_addr *target, unsigned int len)
+{
+	struct nd_msg *msg = skb_put_zero(skb, len);
+	struct nd_opt_hdr *option = (struct nd_opt_hdr *)msg->opt;
+
+	msg->icmph.icmp6_type = NDISC_NEIGHBOUR_SOLICITATION;
+	msg->target = *target;
+	option->nd_opt_type = ND_OPT_SOURCE_LL_ADDR;
+	option->nd_opt_len = (len - sizeof(*msg)) / 8;
+	memcpy((u8 *)(option + 1) + ndisc_addr_option_pad(dev->type), dev->dev_addr, dev->addr_len);
+}
+
 /*
  * Straight to the device. ndisc_send_skb() would pass a unicast through the
  * entry, which starts a check that drops the address if the peer is silent, and
@@ -61,40 +75,46 @@ bool ib_addr_frame_source(const struct neighbour *n, const struct in6_addr *want
 static void send_nd(const struct neighbour *n, const struct in6_addr *src, const u8 *lladdr)
 {
 	const struct in6_addr *target = (const struct in6_addr *)n->primary_key;
-	struct in6_addr dst = *target;
+	struct net_device *dev = n->dev;
+	unsigned int len = sizeof(struct nd_msg) +
+			   __ndisc_opt_addr_space(dev->addr_len, ndisc_addr_option_pad(dev->type));
+	unsigned int headroom = LL_RESERVED_SPACE(dev);
 	char group[MAX_ADDR_LEN];
 	struct sk_buff *skb;
 	struct ipv6hdr *ip;
-	unsigned int len;
 
 	/* From :: it would be duplicate address detection. */
 	if (ipv6_addr_any(src))
 		return;
-	if (!lladdr) {
-		addrconf_addr_solict_mult(target, &dst);
-		ndisc_mc_map(&dst, group, n->dev, true);
-	}
 
-	skb = ndisc_ns_create(n->dev, target, src, 0);
+	skb = alloc_skb(headroom + sizeof(*ip) + len + dev->needed_tailroom,
+			GFP_ATOMIC | __GFP_NOWARN);
 	if (!skb)
 		return;
+	skb->dev = dev;
+	skb->protocol = htons(ETH_P_IPV6);
+	skb->priority = TC_PRIO_CONTROL;
+	skb_reserve(skb, headroom);
 
-	len = skb->len;
-	icmp6_hdr(skb)->icmp6_cksum = csum_ipv6_magic(src, &dst, len, IPPROTO_ICMPV6,
-						      csum_partial(skb->data, len, 0));
-	ip = skb_push(skb, sizeof(*ip));
 	skb_reset_network_header(skb);
-	*ip = (struct ipv6hdr){
-		.version = 6,
-		.payload_len = htons(len),
-		.nexthdr = IPPROTO_ICMPV6,
-		.hop_limit = 255,
-	};
+	ip = skb_put_zero(skb, sizeof(*ip));
+	ip->version = 6;
+	ip->payload_len = htons(len);
+	ip->nexthdr = IPPROTO_ICMPV6;
+	ip->hop_limit = 255;
 	ip->saddr = *src;
-	ip->daddr = dst;
+	ip->daddr = *target;
+	if (!lladdr) {
+		addrconf_addr_solict_mult(target, &ip->daddr);
+		ndisc_mc_map(&ip->daddr, group, dev, true);
+	}
 
-	if (dev_hard_header(skb, n->dev, ETH_P_IPV6, (const void *)lladdr ?: group, NULL,
-			    skb->len) < 0)
+	skb_set_transport_header(skb, sizeof(*ip));
+	put_solicitation(skb, dev, target, len);
+	icmp6_hdr(skb)->icmp6_cksum = csum_ipv6_magic(src, &ip->daddr, len, IPPROTO_ICMPV6,
+						      csum_partial(icmp6_hdr(skb), len, 0));
+
+	if (dev_hard_header(skb, dev, ETH_P_IPV6, (const void *)lladdr ?: group, NULL, skb->len) < 0)
 		kfree_skb(skb);
 	else
 		dev_queue_xmit(skb);

@@ -80,7 +80,7 @@ static int dump_pending(struct sk_buff *skb, struct netlink_callback *cb)
 	struct ib_addr_record record;
 
 	BUILD_BUG_ON(sizeof(*saved) > sizeof(cb->ctx));
-	cursor.owner.net_cookie = net->net_cookie;
+	cursor.owner.net_cookie = ib_addr_net_cookie(net);
 
 	for (;;) {
 		spin_lock_bh(&ib_addr_lock);
@@ -101,7 +101,7 @@ static int dump_pending(struct sk_buff *skb, struct netlink_callback *cb)
 
 static int get_stats(struct sk_buff *request, struct genl_info *info)
 {
-	u64 pending = ib_addr_owners_count(genl_info_net(info)->net_cookie);
+	u64 pending = ib_addr_owners_count(ib_addr_net_cookie(genl_info_net(info)));
 	struct ib_addr_counters sum;
 	struct sk_buff *skb;
 	void *header;

@@ -49,7 +49,7 @@ static bool is_doubtful(const struct neighbour *n, const struct ib_addr_attempt 
 			const struct entry *entry)
 {
 	return attempt->nud_state == NUD_STALE && n->dev->type != ARPHRD_INFINIBAND &&
-	       !(entry->flags & (NTF_EXT_LEARNED | NTF_MANAGED | IB_ADDR_NTF_EXT_VALIDATED)) &&
+	       !(entry->flags & (NTF_EXT_LEARNED | NTF_MANAGED | NTF_EXT_VALIDATED)) &&
 	       ib_addr_may_probe(n) && !ib_addr_table_is_crowded(n->tbl);
 }
 

@@ -22,13 +22,13 @@ struct net_device *ib_addr_find_dev(const struct ib_addr_hop_id *id)
 
 static int __net_init add_net(struct net *net)
 {
-	return xa_insert(&namespaces, net->net_cookie, net, GFP_KERNEL);
+	return xa_insert(&namespaces, ib_addr_net_cookie(net), net, GFP_KERNEL);
 }
 
 /* An RCU grace period follows before anything in the namespace is torn down. */
 static void __net_exit remove_net(struct net *net)
 {
-	xa_erase(&namespaces, net->net_cookie);
+	xa_erase(&namespaces, ib_addr_net_cookie(net));
 }
 
 static struct pernet_operations netns_ops = {

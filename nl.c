@@ -43,9 +43,9 @@ static int seq_cmp(const void *seq, const struct rb_node *node)
 	return (a > b) - (a < b);
 }
 
-static int question_cmp(struct rb_node *a, const struct rb_node *b)
+static bool question_less(struct rb_node *a, const struct rb_node *b)
 {
-	return seq_cmp(&to_question(a)->probe.seq, b);
+	return seq_cmp(&to_question(a)->probe.seq, b) < 0;
 }
 
 static void number_question_locked(struct ib_addr_hop *hop)
@@ -53,7 +53,8 @@ static void number_question_locked(struct ib_addr_hop *hop)
 	do {
 		hop->probe.seq = (first_seq + nr_issued) | IB_ADDR_LS_SEQ_MARK;
 		WRITE_ONCE(nr_issued, nr_issued + 1);
-	} while (rb_find_add(&hop->by_seq, &questions, question_cmp));
+	} while (rb_find(&hop->probe.seq, &questions, seq_cmp));
+	rb_add(&hop->by_seq, &questions, question_less);
 }
 
 static void forget_question_locked(struct ib_addr_hop *hop)

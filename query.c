@@ -125,11 +125,11 @@ static int resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 	if (oif < 0)
 		return oif;
 	if (attempt->first)
-		query->owner_hash = ib_addr_owner_hash(attempt->net->net_cookie, query->uid);
+		query->owner_hash = ib_addr_owner_hash(ib_addr_net_cookie(attempt->net), query->uid);
 	if (query->src.sa.sa_family == AF_IB)
 		return ib_addr_gid_select(query, attempt);
 
-	attempt->hop.net_cookie = attempt->net->net_cookie;
+	attempt->hop.net_cookie = ib_addr_net_cookie(attempt->net);
 	attempt->routes = ib_addr_routes_generation(attempt->net);
 	err = ib_addr_route(query, oif, attempt);
 	if (err || query->route_only || attempt->via == IB_ADDR_VIA_LOCAL)

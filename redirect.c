@@ -11,50 +11,42 @@
 
 #include <linux/ftrace.h>
 #include <linux/module.h>
-#include <linux/objtool.h>
 #include <linux/srcu.h>
 
+#include "bypass.h"
 #include "engine.h"
 #include "entry.h"
 #include "hush.h"
 #include "inquiry.h"
+#include "layout.h"
 #include "nl.h"
 #include "redirect.h"
 #include "startup.h"
 
-#if !defined(CONFIG_X86_64) || !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
-#error "ib_addr needs x86-64 and CONFIG_DYNAMIC_FTRACE_WITH_ARGS"
+#if !defined(CONFIG_X86_64) && !defined(CONFIG_ARM64)
+#error "ib_addr needs x86-64 or arm64"
+#endif
+#if !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) && !defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS)
+#error "ib_addr needs CONFIG_DYNAMIC_FTRACE_WITH_ARGS or CONFIG_DYNAMIC_FTRACE_WITH_REGS"
+#endif
+#if defined(CONFIG_LTO_CLANG_FULL) && IS_BUILTIN(CONFIG_INFINIBAND)
+#error "With full LTO and a built-in ib_core, a cancel could bypass ib_addr. Use CONFIG_INFINIBAND=m, or the linked build."
 #endif
 
 /* Held by every task that is inside one of our entry points */
 DEFINE_STATIC_SRCU(callers);
 static bool leaving;
 
-/*
- * A call that is meant for ib_core is known by its return address, which lies
- * between two labels. That it comes from this module proves nothing: a callback
- * that tail-calls rdma_addr_cancel() returns here too.
- */
-#define LABEL(name) ({ asm volatile(#name ":\n\t" ANNOTATE_NOENDBR : : : "memory"); })
+/* What a load asks about, to see who answers. */
+static struct rdma_dev_addr trial;
+static unsigned int trials_served;
 
-static noinline __noclone int core_resolve(struct sockaddr *src, const struct sockaddr *dst,
-					   struct rdma_dev_addr *addr, unsigned long timeout_ms,
-					   rdma_addr_callback_t callback, bool by_gid,
-					   void *context)
+static bool is_trial(const struct rdma_dev_addr *addr)
 {
-	int err;
-
-	LABEL(ib_addr_resolve_from);
-	err = rdma_resolve_ip(src, dst, addr, timeout_ms, callback, by_gid, context);
-	LABEL(ib_addr_resolve_to);
-	return err;
-}
-
-static noinline __noclone void core_cancel(struct rdma_dev_addr *addr)
-{
-	LABEL(ib_addr_cancel_from);
-	rdma_addr_cancel(addr);
-	LABEL(ib_addr_cancel_to);
+	if (likely(addr != &trial))
+		return false;
+	trials_served++;
+	return true;
 }
 
 static int enter_resolve(struct sockaddr *src, const struct sockaddr *dst,
@@ -62,8 +54,10 @@ static int enter_resolve(struct sockaddr *src, const struct sockaddr *dst,
 			 rdma_addr_callback_t callback, bool by_gid, void *context)
 {
 	int idx = srcu_read_lock(&callers);
-	int err = ib_addr_core_resolve(src, dst, addr, timeout_ms, callback, by_gid, context);
+	int err = -EINVAL;
 
+	if (!is_trial(addr))
+		err = ib_addr_core_resolve(src, dst, addr, timeout_ms, callback, by_gid, context);
 	srcu_read_unlock(&callers, idx);
 	return err;
 }
@@ -78,11 +72,13 @@ static void enter_cancel(struct rdma_dev_addr *addr)
 	int idx = srcu_read_lock(&callers);
 	int spare_rounds = 1;
 
-	do {
+	while (!is_trial(addr)) {
 		ib_addr_cancel(&ib_addr_core_client, addr);
-		core_cancel(addr);
-	} while (ib_addr_holds(&ib_addr_core_client, addr) ||
-		 (READ_ONCE(leaving) && spare_rounds--));
+		ib_addr_bypass_cancel(addr);
+		if (!ib_addr_holds(&ib_addr_core_client, addr) &&
+		    !(READ_ONCE(leaving) && spare_rounds--))
+			break;
+	}
 	srcu_read_unlock(&callers, idx);
 }
 
@@ -105,33 +101,51 @@ static int enter_reply(struct sk_buff *skb, struct nlmsghdr *nlh, struct netlink
 	return err;
 }
 
+static void try_cancel(void)
+{
+	rdma_addr_cancel(&trial);
+}
+
+/* ib_core, if it gets the call, refuses the mixed families and keeps nothing. */
+static void try_resolve(void)
+{
+	union ib_addr_sockaddr src = { .in.sin_family = AF_INET };
+	union ib_addr_sockaddr dst = { .in6.sin6_family = AF_INET6 };
+
+	rdma_resolve_ip((struct sockaddr *)&src, (struct sockaddr *)&dst, &trial, 0, NULL, false, NULL);
+}
+
 struct redirect {
 	struct ftrace_ops ops;
 	const char *name;
-	const void *original;	/* NULL if it is not exported */
 	const void *ours;
-	const char *pass_from;	/* calls from between these reach the original */
-	const char *pass_to;
+
+	/* NULL if it is not exported. IBT forbids calling such a function. */
+	const void *original;
+	void (*try)(void);
 };
 
 static void notrace divert(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-			   struct ftrace_regs *fregs)
+			   struct ib_addr_ftrace_regs *regs)
 {
-	const struct redirect *redirect = container_of(ops, struct redirect, ops);
-
-	if (parent_ip < (unsigned long)redirect->pass_from ||
-	    parent_ip > (unsigned long)redirect->pass_to)
-		ib_addr_ftrace_jump(fregs, (unsigned long)redirect->ours);
+	ib_addr_ftrace_jump(regs, (unsigned long)container_of(ops, struct redirect, ops)->ours);
 }
 
-/* ib_core keeps the replies to its own questions: IBT forbids calling its handler. */
-static void notrace divert_reply(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-				 struct ftrace_regs *fregs)
+static void notrace divert_cancel(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+				  struct ib_addr_ftrace_regs *regs)
 {
-	const struct nlmsghdr *nlh = (const struct nlmsghdr *)ib_addr_ftrace_arg(fregs, 1);
+	if (!ib_addr_is_bypassing())
+		divert(ip, parent_ip, ops, regs);
+}
+
+/* ib_core keeps the replies to its own questions. */
+static void notrace divert_reply(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+				 struct ib_addr_ftrace_regs *regs)
+{
+	const struct nlmsghdr *nlh = (const struct nlmsghdr *)ib_addr_ftrace_arg(regs, 1);
 
 	if (ib_addr_nl_issued(nlh->nlmsg_seq))
-		divert(ip, parent_ip, ops, fregs);
+		divert(ip, parent_ip, ops, regs);
 }
 
 /* In the order of taking: no request may reach us before its cancel and reply can. */
@@ -139,12 +153,11 @@ enum { CANCEL, REPLY, FIND_MAC, RESOLVE, NR_REDIRECTS };
 
 static struct redirect redirects[NR_REDIRECTS] = {
 	[CANCEL] = {
-		.ops.func = divert,
+		.ops.func = divert_cancel,
 		.name = "rdma_addr_cancel",
 		.original = rdma_addr_cancel,
 		.ours = enter_cancel,
-		.pass_from = ib_addr_cancel_from,
-		.pass_to = ib_addr_cancel_to,
+		.try = try_cancel,
 	},
 	[REPLY] = {
 		.ops.func = divert_reply,
@@ -161,12 +174,17 @@ static struct redirect redirects[NR_REDIRECTS] = {
 		.name = "rdma_resolve_ip",
 		.original = rdma_resolve_ip,
 		.ours = enter_resolve,
-		.pass_from = ib_addr_resolve_from,
-		.pass_to = ib_addr_resolve_to,
+		.try = try_resolve,
 	},
 };
 
 static int nr_taken;
+
+/* Unlike ftrace_free_filter(), this is exported everywhere. */
+static void clear_filter(struct ftrace_ops *ops)
+{
+	ftrace_set_filter(ops, NULL, 0, 1);
+}
 
 static int take_over(struct redirect *redirect)
 {
@@ -175,7 +193,7 @@ static int take_over(struct redirect *redirect)
 	int err;
 
 	/* PERMANENT, or kernel.ftrace_enabled=0 would undo it without a word. */
-	ops->flags = FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT;
+	ops->flags = FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT | IB_ADDR_FTRACE_FLAGS;
 
 	/* A name is slow to find and matches in any module, so prefer the address. */
 	if (redirect->original)
@@ -187,13 +205,26 @@ static int take_over(struct redirect *redirect)
 	if (!err)
 		return 0;
 
-	ftrace_free_filter(ops);
+	clear_filter(ops);
 	if (err == -EBUSY)
 		pr_err("cannot take over %s: a live patch or a kprobe with a post-handler holds it, or kernel.ftrace_enabled is 0\n",
 		       redirect->name);
 	else
 		pr_err("cannot take over %s: %pe\n", redirect->name, ERR_PTR(err));
 	return err;
+}
+
+/* ftrace can accept a handler and then ignore its jump. */
+static int prove(const struct redirect *redirect)
+{
+	trials_served = 0;
+	redirect->try();
+	if (trials_served)
+		return 0;
+
+	pr_err("cannot take over %s: ftrace accepted the change, but calls still reach ib_core\n",
+	       redirect->name);
+	return -EOPNOTSUPP;
 }
 
 /*
@@ -213,7 +244,7 @@ static void let_go(struct redirect *redirect)
 			ib_addr_hush_begin();
 		} while (unregister_ftrace_function(&redirect->ops));
 	}
-	ftrace_free_filter(&redirect->ops);
+	clear_filter(&redirect->ops);
 }
 
 /*
@@ -240,7 +271,7 @@ static void leave(void)
 	ib_addr_inquiry_close();
 
 	/* Cancel stays ours until the engine is empty, or it could miss a request. */
-	moved = ib_addr_hand_over(&ib_addr_core_client, core_resolve);
+	moved = ib_addr_hand_over(&ib_addr_core_client, rdma_resolve_ip);
 	give_back(0);
 
 	/* For a task that has dropped the SRCU lock and has yet to return */
@@ -251,13 +282,20 @@ static void leave(void)
 
 static int __init arrive(void)
 {
-	int err = ib_addr_start();
+	int err = ib_addr_check_layout() ?: ib_addr_start();
 
 	if (err)
 		return err;
 
-	for (; nr_taken < NR_REDIRECTS; nr_taken++) {
-		err = take_over(&redirects[nr_taken]);
+	while (nr_taken < NR_REDIRECTS) {
+		struct redirect *redirect = &redirects[nr_taken];
+
+		err = take_over(redirect);
+		if (err)
+			goto fail;
+		nr_taken++;
+
+		err = redirect->try ? prove(redirect) : 0;
 		if (err)
 			goto fail;
 	}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What a probe is for a neighbour, and what a change of its entry means for the hop. */
+#include <linux/notifier.h>
 #include <net/netevent.h>
 
 #include "frame.h"
@@ -12,7 +13,7 @@
 
 static void read_id(const struct neighbour *n, struct ib_addr_hop_id *id)
 {
-	id->net_cookie = dev_net(n->dev)->net_cookie;
+	id->net_cookie = ib_addr_net_cookie(dev_net(n->dev));
 	id->ifindex = n->dev->ifindex;
 	if (n->tbl->family == AF_INET6) {
 		id->protocol = IB_ADDR_ND;

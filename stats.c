@@ -3,6 +3,7 @@
 #define pr_fmt(fmt) "ib_addr: " fmt
 
 #include <linux/xarray.h>
+#include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
 #include "stats.h"

@@ -5,13 +5,17 @@
 
 # skip RELEASE HEADERS: if that kernel will not do, say why and succeed.
 skip() {
-	local needs=() option
+	local needs=()
 
-	[[ $1 =~ $BUILD_EXCLUSIVE_KERNEL ]] || needs+=("Linux 6.1 to 7.3")
-	[[ ${arch:-$(uname -m)} =~ $BUILD_EXCLUSIVE_ARCH ]] || needs+=(x86-64)
-	for option in $IB_ADDR_NEEDS_CONFIG; do
-		[[ ! -e $2/.config ]] || grep -q "^$option=[ym]" "$2/.config" || needs+=("$option")
-	done
+	[[ $1 =~ $BUILD_EXCLUSIVE_KERNEL ]] || needs+=("Linux 5.10 to 7.3")
+	[[ ${arch:-$(uname -m)} =~ $BUILD_EXCLUSIVE_ARCH ]] || needs+=("x86-64 or arm64")
+	if [[ -e $2/.config ]]; then
+		grep -q '^CONFIG_INFINIBAND=' "$2/.config" || needs+=(CONFIG_INFINIBAND)
+		grep -qE '^CONFIG_DYNAMIC_FTRACE_WITH_(ARGS|REGS)=' "$2/.config" ||
+			needs+=("CONFIG_DYNAMIC_FTRACE_WITH_ARGS or _WITH_REGS")
+		[[ $(grep -cxE 'CONFIG_(LTO_CLANG_FULL|INFINIBAND)=y' "$2/.config") != 2 ]] ||
+			needs+=("CONFIG_INFINIBAND=m under full LTO")
+	fi
 	"${BASH_SOURCE%/*}/find-ib-core" "$2" &>/dev/null ||
 		needs+=("CONFIG_MODVERSIONS beside a vendor's ib_core")
 	((${#needs[@]})) || return

@@ -4,7 +4,7 @@
 KVER ?= $(shell uname -r)
 KDIR ?= /lib/modules/$(KVER)/build
 IB_ADDR_INCLUDE ?= /usr/include/ib_addr
-IB_ADDR_SYMVERS ?= /var/lib/dkms/ib-addr/kernel-$(KVER)-x86_64/module/Module.symvers
+IB_ADDR_SYMVERS ?= /var/lib/dkms/ib-addr/kernel-$(KVER)-$(shell uname -m)/module/Module.symvers
 
 .PHONY: modules clean
 

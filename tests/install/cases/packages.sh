@@ -35,7 +35,7 @@ skips() {
 
 	[[ $step != dkms-2.8* ]] || excluded=9
 	mkdir -p "/lib/modules/$1/build/include"
-	grep -v "^$2=" "/lib/modules/$release/build/.config" >"/lib/modules/$1/build/.config"
+	grep -v "^$2[=A-Z]" "/lib/modules/$release/build/.config" >"/lib/modules/$1/build/.config"
 	says "$said" 0 /etc/kernel/postinst.d/dkms "$1"
 	[[ $step != dkms-3.2* ]] || says "$said" 0 dkms kernel_postinst -k "$1"
 	says "$said" $excluded dkms build "$(dkms_name)" -k "$1"
@@ -43,10 +43,10 @@ skips() {
 }
 
 unsupported_kernels_are_skipped() {
-	skips 6.0.0-1-amd64 'Linux 6.1 to 7.3'
-	skips 7.4.0-1-amd64 'Linux 6.1 to 7.3'
+	skips 5.9.0-1-amd64 'Linux 5.10 to 7.3'
+	skips 7.4.0-1-amd64 'Linux 5.10 to 7.3'
 	skips 7.3.0-1-amd64 CONFIG_INFINIBAND
-	skips 6.12.0-1-amd64 CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+	skips 5.14.0-1-amd64 CONFIG_DYNAMIC_FTRACE_WITH_
 }
 
 a_purge_cleans_the_initramfs() {
