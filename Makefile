@@ -2,7 +2,7 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
-.PHONY: module clean tools install-tools install-dkms test-tools demo test soak bench deb rpm test-install
+.PHONY: module clean tools install-tools install-dkms demo test soak bench deb rpm test-install
 
 module:
 	@test -e '$(KDIR)/Makefile' || { \
@@ -24,12 +24,9 @@ tools install-tools:
 install-dkms: SOURCE = $(DESTDIR)/usr/src/ib-addr-$(file <VERSION)
 install-dkms:
 	install -d '$(SOURCE)'
-	cp -r --parents *.[ch] Kbuild Makefile VERSION dkms.conf include \
+	cp -r --parents *.[ch] Kbuild compat.mk Makefile VERSION dkms.conf include \
 		$(filter-out packaging/ibaddrd.% %.spec %.toml,$(wildcard packaging/*)) '$(SOURCE)'
 	install -Dm644 -t '$(DESTDIR)/usr/include/ib_addr/rdma' include/rdma/ib_addr_client.h
-
-test-tools:
-	$(MAKE) -C tests/programs O='$(CURDIR)/build/tools'
 
 demo:
 	@scripts/setup demo

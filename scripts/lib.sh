@@ -40,34 +40,37 @@ digest() { sha256sum | cut -c1-12; }
 mirror() {
 	# shellcheck disable=SC2016 # apt expands the field
 	apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p | grep . ||
-		die "apt knows no $1 archive: add it to your sources and run apt-get update"
+		die "apt knows no $1 archive: name a mirror, as in DEBIAN_MIRROR=https://deb.debian.org/debian"
 }
 
-# sources SUITE: the sources.list of bookworm or trixie.
+# sources SUITE: the sources.list of bullseye, bookworm or trixie.
 sources() {
 	local deb='deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
-	local main security
+	local main=${DEBIAN_MIRROR-} security=${DEBIAN_SECURITY_MIRROR-}
 
-	main=$(mirror Debian)
-	security=$(mirror Debian-Security)
+	[[ ! $main ]] || : "${security:=${main%/}-security}"
+	main=${main:-$(mirror Debian)}
+	security=${security:-$(mirror Debian-Security)}
 	echo "$deb $main $1 main"
 	echo "$deb $security $1-security main"
-	[[ $1 == bookworm ]] || echo "$deb $main $1-backports main"
+	[[ $1 != trixie ]] || echo "$deb $main $1-backports main"
 }
 
-# suite_apt SUITE get|cache ARGS...: apt with private state, as if nothing
-# were installed.
+# suite_apt SUITE[-ARCH] get|cache ARGS...: apt with private state, as if nothing
+# were installed. ARCH is amd64 unless given.
 suite_apt() {
-	local state=$CACHE/apt/$1
+	local state=$CACHE/apt/$1 arch=amd64
 
+	[[ $1 != *-* ]] || arch=${1#*-}
 	"apt-$2" -o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=- \
 		-o Dir::State::Lists="$state/lists" -o Dir::State::status=/dev/null \
 		-o Dir::Cache="$state" -o Dir::Cache::pkgcache=pkgcache.bin \
 		-o Dir::Cache::srcpkgcache=srcpkgcache.bin -o Debug::NoLocking=true \
+		-o APT::Architecture="$arch" -o APT::Architectures="$arch" \
 		-o APT::Sandbox::User="$(id -un)" -o Acquire::Retries=3 "${@:3}"
 }
 
-# refresh SUITE: fetch the package lists if they are over a day old.
+# refresh SUITE[-ARCH]: fetch the package lists if they are over a day old.
 refresh() { locked "apt-$1" refresh_locked "$1"; }
 
 refresh_locked() {
@@ -76,7 +79,7 @@ refresh_locked() {
 	[[ -e $state/fresh && -n $(find "$state/fresh" -mtime -1) ]] && return
 	say "Reading the package lists of $1"
 	mkdir -p "$state/lists/partial"
-	sources "$1" >"$state/sources.list"
+	sources "${1%-*}" >"$state/sources.list"
 	suite_apt "$1" get -q --error-on=any update >&2
 	touch "$state/fresh"
 }
@@ -87,18 +90,33 @@ unpack() {
 	rm ./*.deb
 }
 
-# qemu SECONDS CONSOLE-LOG CMDLINE ARGUMENT...: boot a guest with two vCPUs and no
+# unpack_with_dependencies SUITE[-ARCH] PACKAGE...: into this folder. No script of theirs runs.
+unpack_with_dependencies() {
+	refresh "$1"
+	suite_apt "$1" get -qqy --no-install-recommends --download-only \
+		-o Dir::Cache::archives="$PWD" install "${@:2}"
+	unpack
+}
+
+# The architecture of a kernel that scripts/kernel knows, in Debian's words and in GNU's
+arch_of() { [[ $1 == arm64-* ]] && echo arm64 || echo amd64; }
+machine_of() { [[ $1 == arm64 ]] && echo aarch64 || echo x86_64; }
+
+# qemu ARCH SECONDS CONSOLE-LOG CMDLINE ARGUMENT...: boot a guest with two vCPUs and no
 # network device. It panics at any warning, and its second serial port is our output.
 qemu() {
 	# With norandmaps, QEMU can reuse the code it translated for an earlier process.
-	local cmdline='console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 norandmaps'
-	local accel=(-accel "tcg,thread=multi")
+	local cmdline='loglevel=5 panic=-1 oops=panic panic_on_warn=1 norandmaps'
+	local machine=(-accel "tcg,thread=multi")
 
-	if grep -qwE 'vmx|svm' /proc/cpuinfo && [[ -w /dev/kvm ]]; then
-		accel=(-accel kvm -cpu host)
+	if [[ $1 == arm64 ]]; then
+		machine+=(-M "virt,gic-version=3" -cpu "max,pauth-impdef=on,sve=off")
+		cmdline+=' console=ttyAMA0'
+	else
+		! grep -qwE 'vmx|svm' /proc/cpuinfo || [[ ! -w /dev/kvm ]] || machine=(-accel kvm -cpu host)
+		cmdline+=' console=ttyS0 tsc=reliable no_timer_check'
 	fi
-	timeout --foreground -k 5 "$1" "$TOP/scripts/trixie" qemu-system-x86_64 \
-		-nodefaults -no-user-config -no-reboot -display none -nic none "${accel[@]}" -smp 2 \
-		-append "$cmdline tsc=reliable no_timer_check $3" -serial "file:$2" -serial stdio \
-		"${@:4}" </dev/null
+	timeout --foreground -k 5 "$2" "$TOP/scripts/trixie" "qemu-system-$(machine_of "$1")" \
+		-nodefaults -no-user-config -no-reboot -display none -nic none "${machine[@]}" -smp 2 \
+		-append "$cmdline $4" -serial "file:$3" -serial stdio "${@:5}" </dev/null
 }

@@ -15,7 +15,7 @@ RUN = Path("/sys/module/bench/parameters/run")
 TRACING = Path("/sys/kernel/tracing")
 OWN, GATEWAY, SILENT, FAR = V4.address(1, 1), V4.address(1, 2), "10.1.128.1", "100.64.0.1"
 NOBODY = "198.18.0.1"
-SYS_PERF_EVENT_OPEN, PERF_TYPE_TRACEPOINT = 298, 2
+SYS_PERF_EVENT_OPEN, PERF_TYPE_TRACEPOINT = 241 if guest.ARM64 else 298, 2
 
 
 class Rig:

@@ -10,10 +10,13 @@ from pathlib import Path
 
 KERNEL = os.environ["KERNEL"]
 STOCK = {"6.1", "6.12", "7.3"}
+# These run what may differ between kernels: the behaviour cases, the hand-over and rping.
+EVERY = STOCK | {"5.10", "rt", "arm64-6.1", "arm64-7.3", "vendor"}
 SEED = int(os.environ.get("SEED") or 1)
 SOAK = os.environ.get("SIZE") == "soak"
 BUILD = Path("/mnt/build")
-SYS_DELETE_MODULE, SYS_FINIT_MODULE = 176, 313
+ARM64 = os.uname().machine == "aarch64"
+SYS_FINIT_MODULE = 273 if ARM64 else 313
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -33,7 +36,7 @@ def run(*argv, status=0, timeout=60, **options):
 
 def modprobe(*names):
     missing = [name for name in names if not loaded(name)]
-    if missing and KERNEL in STOCK | {"linked"}:
+    if missing and KERNEL in EVERY | {"linked"}:
         run("/run/modprobe", "-a", *missing)
 
 
@@ -49,7 +52,7 @@ def insmod(name, parameters=""):
 
 
 def rmmod(name):
-    check(libc.syscall(SYS_DELETE_MODULE, name.encode(), os.O_NONBLOCK))
+    check(libc.delete_module(name.encode(), os.O_NONBLOCK))
 
 
 def use_ib_addr():

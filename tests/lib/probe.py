@@ -13,7 +13,7 @@ from typing import NamedTuple
 from lib import guest
 
 RESOLVE, RESOLVE_BY_GID, CANCEL, CREATE_AH, KERNEL_ID = range(5)
-AF_IB, SYS_SETRESUID = 27, 117
+AF_IB, SYS_SETRESUID = 27, 147 if guest.ARM64 else 117
 ORDER = struct.Struct("HHIQIIII28s28s")
 REPORT = struct.Struct("QIiIIIII28s32s32s32s")
 

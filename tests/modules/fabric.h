@@ -7,7 +7,11 @@
 #ifndef _FABRIC_H
 #define _FABRIC_H
 
+#include <linux/version.h>
 #include <rdma/ib_verbs.h>
+
+/* The width of a port's number in ib_core's callbacks */
+#define fabric_port_t typeof_member(struct ib_gid_attr, port_num)
 
 #define FABRIC_PORTS	2
 #define FABRIC_GIDS	4

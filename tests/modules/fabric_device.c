@@ -5,7 +5,6 @@
  * so every send fails.
  */
 #include <linux/module.h>
-#include <linux/version.h>
 #include <rdma/ib_sa.h>
 
 #include "fabric.h"
@@ -44,12 +43,16 @@ static struct fabric_port *to_port(struct ib_device *device, u32 port_num)
 static int query_device(struct ib_device *device, struct ib_device_attr *attr,
 			struct ib_udata *udata)
 {
+#if KERNEL_VERSION(5, 19, 0) <= LINUX_VERSION_CODE
 	attr->kernel_cap_flags = IBK_LOCAL_DMA_LKEY;
+#else
+	attr->device_cap_flags = IB_DEVICE_LOCAL_DMA_LKEY;
+#endif
 	attr->max_pkeys = FABRIC_PKEYS;
 	return 0;
 }
 
-static int query_port(struct ib_device *device, u32 port_num, struct ib_port_attr *attr)
+static int query_port(struct ib_device *device, fabric_port_t port_num, struct ib_port_attr *attr)
 {
 	attr->state = to_port(device, port_num)->down ? IB_PORT_DOWN : IB_PORT_ACTIVE;
 	attr->max_mtu = IB_MTU_4096;
@@ -63,7 +66,7 @@ static int query_port(struct ib_device *device, u32 port_num, struct ib_port_att
 	return 0;
 }
 
-static int get_port_immutable(struct ib_device *device, u32 port_num,
+static int get_port_immutable(struct ib_device *device, fabric_port_t port_num,
 			      struct ib_port_immutable *immutable)
 {
 	immutable->pkey_tbl_len = FABRIC_PKEYS;
@@ -74,27 +77,21 @@ static int get_port_immutable(struct ib_device *device, u32 port_num,
 	return 0;
 }
 
-static enum rdma_link_layer get_link_layer(struct ib_device *device, u32 port_num)
+static enum rdma_link_layer get_link_layer(struct ib_device *device, fabric_port_t port_num)
 {
 	return to_fabric(device)->roce ? IB_LINK_LAYER_ETHERNET : IB_LINK_LAYER_INFINIBAND;
 }
 
-static int query_gid(struct ib_device *device, u32 port_num, int index, union ib_gid *gid)
+static int query_gid(struct ib_device *device, fabric_port_t port_num, int index, union ib_gid *gid)
 {
 	*gid = to_port(device, port_num)->gids[index];
 	return 0;
 }
 
-static int query_pkey(struct ib_device *device, u32 port_num, u16 index, u16 *pkey)
+static int query_pkey(struct ib_device *device, fabric_port_t port_num, u16 index, u16 *pkey)
 {
 	*pkey = to_port(device, port_num)->pkeys[index];
 	return 0;
-}
-
-static int create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct ib_udata *udata)
-{
-	qp->qp_num = 1;
-	return attr->qp_type == IB_QPT_GSI ? 0 : -EOPNOTSUPP;
 }
 
 static int post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
@@ -123,7 +120,7 @@ static int query_ah(struct ib_ah *ah, struct rdma_ah_attr *attr)
 }
 
 /* Nothing ever completes, so the remaining verbs have no state to keep. */
-static int modify_port(struct ib_device *device, u32 port_num, int mask,
+static int modify_port(struct ib_device *device, fabric_port_t port_num, int mask,
 		       struct ib_port_modify *change)
 {
 	return 0;
@@ -153,8 +150,26 @@ static int modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct
 	return 0;
 }
 
+#if KERNEL_VERSION(5, 15, 0) <= LINUX_VERSION_CODE
+#define CORE_ALLOCATES_QPS
+static int create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct ib_udata *udata)
+{
+	qp->qp_num = 1;
+	return attr->qp_type == IB_QPT_GSI ? 0 : -EOPNOTSUPP;
+}
+#else
+static struct ib_qp *create_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr,
+			       struct ib_udata *udata)
+{
+	return kzalloc(sizeof(struct ib_qp), GFP_KERNEL) ?: ERR_PTR(-ENOMEM);
+}
+#endif
+
 static int destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 {
+#ifndef CORE_ALLOCATES_QPS
+	kfree(qp);
+#endif
 	return 0;
 }
 
@@ -243,7 +258,9 @@ static const struct ib_device_ops device_ops = {
 	.size_ib_ah = sizeof(struct fabric_ah),
 	.size_ib_cq = sizeof(struct ib_cq),
 	.size_ib_pd = sizeof(struct ib_pd),
+#ifdef CORE_ALLOCATES_QPS
 	.size_ib_qp = sizeof(struct ib_qp),
+#endif
 	.size_ib_ucontext = sizeof(struct ib_ucontext),
 };
 

@@ -156,7 +156,7 @@ struct net_device *fabric_add_interface(struct net *net, const char *name,
 
 	dev_net_set(dev, net);
 	dev->rtnl_link_ops = &link_ops;
-	dev_addr_mod(dev, GID_OFFSET, gid, sizeof(*gid));
+	dev_addr_mod(dev, GID_OFFSET, gid->raw, sizeof(*gid));
 	dev->broadcast[PKEY_OFFSET] = pkey >> 8;
 	dev->broadcast[PKEY_OFFSET + 1] = pkey;
 
@@ -212,7 +212,7 @@ static bool port_has(struct ib_device *device, u32 port_num, u16 pkey, const uni
 }
 
 /* IPoIB's rule: the IP address matters only if GID and P_Key leave a choice. */
-static struct net_device *get_net_dev(struct ib_device *device, u32 port_num, u16 pkey,
+static struct net_device *get_net_dev(struct ib_device *device, fabric_port_t port_num, u16 pkey,
 				      const union ib_gid *gid, const struct sockaddr *sa,
 				      void *data)
 {

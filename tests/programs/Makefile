@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Each C file here is one program for the guest.
 
-O ?= ../../build/tools
+O ?= ../../build/programs
 
 all: $(patsubst %.c,$(O)/%,$(wildcard *.c))
 

@@ -48,7 +48,7 @@ class OnLoop(Case):
 
 
 class Rping(OnLoop):
-    kernels = guest.STOCK | {"linked"}
+    kernels = guest.EVERY | {"linked"}
 
     def test_rping(self):
         with self.served("cm.waited", "verbs"):

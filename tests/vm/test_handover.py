@@ -17,6 +17,8 @@ TRACING = Path("/sys/kernel/tracing")
 
 
 class Handover(Case):
+    kernels = guest.EVERY
+
     def setUp(self):
         super().setUp()
         self.link()
@@ -87,10 +89,11 @@ class Handover(Case):
         self.assertNotIn(for_ever, self.probe.results)
 
     def test_with_function_graph_and_kprobes(self):
+        """288 is how many calls a kretprobe follows at once on a host with 144 cores."""
         (TRACING / "set_ftrace_filter").write_text("rdma_resolve_ip rdma_addr_cancel")
         self.addCleanup((TRACING / "set_ftrace_filter").write_text, "")
-        (TRACING / "kprobe_events").write_text("".join(f"{kind}:{kind}_{name} {name}\n" for kind in "pr"
-                                                       for name in FUNCTIONS[::3]))
+        (TRACING / "kprobe_events").write_text("".join(f"{kind}:{kind[0]}_{name} {name}\n"
+                                                       for kind in ("p", "r288") for name in FUNCTIONS[::3]))
         self.addCleanup((TRACING / "kprobe_events").write_text, "")
         with (guest.setting(TRACING / "current_tracer", "function_graph"),
               guest.setting(TRACING / "events/kprobes/enable", 1)):
@@ -102,21 +105,21 @@ class Handover(Case):
     def test_ftrace_cannot_be_turned_off_under_it(self):
         with self.assertRaises(OSError) as caught:
             Path("/proc/sys/kernel/ftrace_enabled").write_text("0")
-        self.assertEqual(caught.exception.errno, errno.EOPNOTSUPP if guest.KERNEL == "7.3" else errno.EBUSY)
+        self.assertEqual(caught.exception.errno, errno.EOPNOTSUPP if guest.KERNEL.endswith("7.3") else errno.EBUSY)
 
 
 class Rivals(Case):
     kernels = {"6.12"}
 
-    def refused(self, function):
+    def refused(self, function, error=errno.EBUSY, cause=".*live patch.*kprobe.*ftrace_enabled"):
         log = guest.KernelLog()
         with log.file, self.assertRaises(OSError) as caught:
             try:
                 guest.use_ib_addr()
             finally:
                 text = log.read()
-        self.assertEqual(caught.exception.errno, errno.EBUSY)
-        self.assertRegex(text, f"cannot take over {function}: .*live patch.*kprobe.*ftrace_enabled")
+        self.assertEqual(caught.exception.errno, error)
+        self.assertRegex(text, f"cannot take over {function}: {cause}")
         self.assertFields(self.probe.resolve("127.0.0.1"), status=0, ifindex=1)
 
     def test_another_owner_of_a_function(self):
@@ -127,6 +130,16 @@ class Rivals(Case):
                 self.refused(function)
             finally:
                 guest.rmmod("inject")
+            self.assertNotIn("rdma_", (TRACING / "enabled_functions").read_text())
+
+    def test_ftrace_that_ignores_the_jump(self):
+        guest.use_ib_core()
+        for function in FUNCTIONS[::3]:
+            guest.insmod("tests/modules/undo", f"function={function}")
+            try:
+                self.refused(function, errno.EOPNOTSUPP, ".*calls still reach ib_core")
+            finally:
+                guest.rmmod("undo")
             self.assertNotIn("rdma_", (TRACING / "enabled_functions").read_text())
 
     def test_unload_stays_while_ftrace_does_not_let_go(self):
@@ -148,6 +161,44 @@ class Rivals(Case):
         guest.use_ib_core()
         with guest.setting("/proc/sys/kernel/ftrace_enabled", 0):
             self.refused(FUNCTIONS[0])
+
+
+class Vendor(Case):
+    kernels = {"vendor"}
+
+    def test_a_build_for_the_kernels_ib_core_is_refused(self):
+        guest.use_ib_core()
+        log = guest.KernelLog()
+        with log.file:
+            self.assertRaises(OSError, guest.insmod, "stale")
+            self.assertIn("ib_addr: disagrees about version of symbol", log.read())
+
+
+class WithoutSymbolVersions(Case):
+    kernels = {"debug"}
+
+    def remove(self, name):
+        """With the modules that use it"""
+        while holders := list(Path("/sys/module", name, "holders").iterdir()):
+            self.remove(holders[0].name)
+        guest.rmmod(name)
+
+    def test_a_foreign_ib_core_is_refused(self):
+        self.probe.close()
+        own, = Path("/mnt/kernel/lib/modules").glob("*/kernel/drivers/infiniband/core/ib_core.ko")
+        foreign = Path("/tmp/ib_core.ko")
+        foreign.write_bytes(own.read_bytes().replace(b"intree=Y", b"vendor=Y"))
+        self.remove("ib_core")
+        self.addCleanup(guest.run, "/run/modprobe", "-a", "rdma_ucm", "rdma_rxe")
+        self.addCleanup(self.remove, "ib_core")
+        guest.insmod("/tmp/ib_core")
+
+        log = guest.KernelLog()
+        with log.file:
+            with self.assertRaises(OSError) as caught:
+                guest.use_ib_addr()
+            self.assertEqual(caught.exception.errno, errno.ENOEXEC)
+            self.assertIn("not the kernel's own", log.read())
 
 
 class Delivery(Case):

@@ -90,7 +90,7 @@ class Responders(BehindRouter):
 
 
 class Handover(BehindRouter):
-    kernels = {"6.1", "7.3"}  # ftrace gives the handler its arguments differently
+    kernels = guest.EVERY - {"6.12"}  # ftrace gives the handler its arguments differently
 
     def test_ib_core_keeps_the_replies_to_its_own_questions(self):
         listener = self.listen()

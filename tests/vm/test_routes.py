@@ -12,7 +12,7 @@ ETHER, NETWORK_IB = 1, 0
 
 
 class Routes(Case):
-    kernels = Case.kernels | {"linked"}
+    kernels = guest.EVERY | {"linked"}
     shares_guest = True
 
     def setUp(self):

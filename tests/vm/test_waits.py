@@ -18,7 +18,7 @@ PEERS = [f.address(1, n) for f, _, n in VARIANTS]
 
 
 class OnLink(Case):
-    kernels = guest.STOCK | {"linked"}
+    kernels = guest.EVERY | {"linked"}
 
     def setUp(self):
         super().setUp()
