@@ -2,6 +2,7 @@
 """Random crowds of peers, put to both resolvers: ours answers no less, and spends no more than it may."""
 import contextlib
 import random
+import threading
 import time
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ OLD_MAC = b"\2\0\0\2\0\0"
 ANSWERING, PLANTED = ("live", "stale", "replaced"), ("stale", "silent", "replaced")
 # Far from the kernel's probes, which are a second apart, so that a slow host decides nothing.
 TIMEOUTS = 700, 1700, 2700
-SECOND_WAVE, LATE = 4, 0.2  # seconds
+SECOND_WAVE, LATE, STUCK = 4, 0.2, 20  # seconds
 
 
 class Group(NamedTuple):
@@ -147,6 +148,17 @@ class Run(contextlib.ExitStack):
         self.outcomes = [(ask, host, self.probe.wait(id)) for ask, host, id in asked]
         self.pinned = {road: self.table.pinned(road) for road in ON_LINK}
 
+    def play_on_ib_core(self):
+        """Its retries for dead peers can keep a verb from ever returning, so end those if that happens."""
+        def relieve():
+            print(f"# {self.scene}: ib_core is stuck, and gets its requests for dead peers cancelled")
+            self.probe.cancel(*self.dead_ids)
+
+        timer = threading.Timer(STUCK, relieve)
+        timer.start()
+        self.callback(timer.cancel)
+        self.play()
+
     def unanswered(self):
         return sum(self.peers.count("unanswered", road, range(self.scene.next_host)) for road in ROADS)
 
@@ -162,7 +174,7 @@ class NeverWorse(Case):
         references = []
         for scene in scenes:
             with Run(scene) as run:
-                run.play()
+                run.play_on_ib_core()
             references.append(run)
 
         guest.use_ib_addr()
