@@ -8,7 +8,7 @@ CLIENT, SERVER = "10.9.0.1", "10.9.0.2"
 
 
 class Loop:
-    """From CLIENT, the way to SERVER leaves the host and needs ARP."""
+    """From CLIENT, the way to SERVER leaves the host, and needs ARP since they share no subnet."""
 
     def __init__(self, host):
         self.host = host
@@ -17,7 +17,8 @@ class Loop:
         self.devices = []
         for name, address, other in ("client", CLIENT, SERVER), ("server", SERVER, CLIENT):
             host.sysctl(f"ipv4/conf/{name}/accept_local", 1)
-            host.ip(f"address add {address}/24 dev {name}\nlink set {name} up\n"
+            host.ip(f"address add {address}/32 dev {name}\nlink set {name} up\n"
+                    f"route add 10.9.0.0/24 dev {name} metric {len(self.devices)}\n"
                     f"route add 10.9.0.0/24 dev {name} table 9 metric {len(self.devices)}\n"
                     f"rule add oif {name} to {other} table 9 pref 0")
             self.devices.append(host.add_rxe(name))
