@@ -61,7 +61,7 @@ tables, for fabrics with InfiniBand routers.
 
 %install
 make install-tools install-dkms DESTDIR=%{buildroot} PREFIX=%{_prefix}
-gzip -9n %{buildroot}%{_mandir}/man8/*.8
+gzip -9n %{buildroot}%{_mandir}/man?/*.[58]
 install -Dm644 packaging/ibaddrd.service %{buildroot}%{unitdir}/ibaddrd.service
 install -Dm644 packaging/ibaddrd.default %{buildroot}%{_sysconfdir}/default/ibaddrd
 
