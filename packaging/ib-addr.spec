@@ -16,7 +16,7 @@ License:        GPL-2.0-only OR Linux-OpenIB
 Group:          System Environment/Kernel
 Packager:       The ib_addr maintainers <maintainers@ib-addr.example>
 Source0:        %{name}-%{version}.tar.gz
-BuildRequires:  gcc make pkgconfig(json-c) pkgconfig(libmnl)
+BuildRequires:  gcc make pkgconfig(json-c) pkgconfig(libibverbs) pkgconfig(libmnl) pkgconfig(librdmacm)
 
 %description
 The ib_addr module takes over the resolver in ib_core that turns an IP address

@@ -24,6 +24,22 @@ class Input(unittest.TestCase):
                 ("check tests/nil", "No such file")):
             self.refuses(line.split(), message)
 
+    def test_rdma_words(self):
+        for line, message in (
+                ("gid 3", '"gid" needs "dev"'), ("dev lo gid ::1", "not an index"), ("dev lo gid 0", "no RDMA port"),
+                ("dev nil0 gid 0", "no net device or RDMA device"), ("dev nil0:x", "no port number"),
+                (f"from {'0:' * 15}256", "is neither"), (f"from {'0:' * 16}1", "is neither"),
+                ("echo no", 'neither "on" nor "off"'), ("names ib{rail}", "needs {host}"),
+                ("names {host}{node}", "braces that are none"), ("names {host}}", "braces that are none"),
+                ("rails lo,", "is not a list"), ("rails lo,lo", "given twice"),
+                ("rails lo dev lo", "does not go with")):
+            self.refuses(["check", "-", *line.split()], message, input="::1")
+        self.refuses("resolve ::1 echo off".split(), 'unexpected "echo"')
+
+    def test_format_characters_are_escaped(self):
+        for char in "\u202e\u2066\u200b\u2028\ufeff\xad\U000e0041":
+            self.refuses([f"é{char}x"], '"é' + "".join(f"\\x{byte:02x}" for byte in char.encode()) + 'x"')
+
     def test_faulty_host_file(self):
         self.refuses(["check", "-"], 'standard input:2: "n[4-1]" has a range', input="::1\nn[4-1]\n")
 
@@ -37,5 +53,5 @@ class Input(unittest.TestCase):
         script = f"""source {root}/usr/share/bash-completion/completions/ibaddr
                      COMP_WORDS=(ibaddr "$@") COMP_CWORD=$#; _ibaddr; echo "${{COMPREPLY[*]}}" """
         for line, offer in (("-j f", "failures"), ("check VERS", "VERSION"), ("stats ", "prometheus"),
-                            ("resolve ::1 dev lo", "lo"), ("check - ", "from dev timeout")):
+                            ("resolve ::1 dev lo", "lo"), ("check - ", "from dev gid timeout names rails echo")):
             self.assertEqual(guest.run("bash", "-c", script, "-", *line.split(" ")).stdout.strip(), offer)

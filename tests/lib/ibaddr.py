@@ -8,6 +8,7 @@ from pathlib import Path
 from lib import genl, guest
 from lib.case import Case
 
+MS_BIND = 4096
 HEADER = Path(__file__).parents[2] / "include/uapi/rdma/ib_addr_netlink.h"
 
 
@@ -44,6 +45,14 @@ class IbaddrCase(Case):
             sock = self.enterContext(genl.open_socket())
         sock.settimeout(10)
         return sock, genl.family_id(sock)
+
+    def replace_file(self, path, text):
+        """Until the test ends. Return the copy, which may be written again."""
+        copy = Path("/tmp", Path(path).name)
+        copy.write_text(text)
+        guest.check(guest.libc.mount(bytes(copy), path.encode(), None, MS_BIND, None))
+        self.addCleanup(guest.libc.umount, path.encode())
+        return copy
 
     def assertMembers(self, record, **expected):
         self.assertEqual({key: record.get(key) for key in expected}, expected, record)

@@ -44,7 +44,8 @@ class Unloading(AmongPeers):
         return process
 
     def test_interrupted_check_leaves_nothing_waiting(self):
-        dead, roads = range(1000, 2100), (ARP, ND, LS4)
+        """check takes no more peers at once than the neighbour tables have room for."""
+        dead, roads = range(1000, 1700), (ARP, ND, LS4)
         hosts = Path("/tmp/dead-hosts")
         hosts.write_text("\n".join(road.address(host) for host in dead for road in roads))
         check = self.start_ibaddr("check", hosts, "timeout", "600000",

@@ -12,7 +12,6 @@ from lib.fabric import Fabric, Port, gid
 from lib.ibaddr import IbaddrCase
 from lib.net import V4, mac
 
-MS_BIND = 4096
 HOST_FILE = """\ufeff# Every style at once\r
 10.1.0.2 slots=4 max_slots = 8\r
 \r
@@ -27,12 +26,6 @@ nobody 4
 
 class Resolve(IbaddrCase):
     kernels = {"6.12"}
-
-    def replace_file(self, path, text):
-        copy = Path("/tmp", Path(path).name)
-        copy.write_text(text)
-        guest.check(guest.libc.mount(bytes(copy), path.encode(), None, MS_BIND, None))
-        self.addCleanup(guest.libc.umount, path.encode())
 
     def test_steps(self):
         self.link()
@@ -60,7 +53,7 @@ class Resolve(IbaddrCase):
         self.link()
         self.replace_file("/etc/nsswitch.conf", "hosts: files\n")
         self.replace_file("/etc/hosts", "10.1.0.2 peer\n")
-        report = self.json("check - timeout 500", input=HOST_FILE, status=2)
+        report = self.json("check - echo off timeout 500", input=HOST_FILE, status=2)
         self.assertEqual([(host["line"], host["host"], host.get("mac") or host["cause"])
                           for host in report["hosts"]],
                          [(2, "10.1.0.2", mac(1, 2)), (4, "peer", mac(1, 2)),
@@ -68,10 +61,26 @@ class Resolve(IbaddrCase):
                           (8, "10.1.0.9", "neighbour-silent"), (9, "nobody", "unknown-name")])
         self.assertMembers(report, resolved=4, failed=2, without_rdma_port=4)
 
-        text = self.ibaddr("check -", input="peer\nlocal-not-here\n127.0.0.1\n", status=2).stdout
+        text = self.ibaddr("check - echo off", input="peer\nlocal-not-here\n127.0.0.1\n", status=2).stdout
         self.assertRegex(text, r"(?s)^peer line 1 dst 10.1.0.2 from 10.1.0.1 dev e1 warning no-rdma-port\n"
                          r"local-not-here line 2 cause unknown-name\n.*getent.*\n"
                          r"2 of 3 resolved in \S+, 1 of them without an RDMA port; 1 failed\n$")
+
+    def test_names_are_folded(self):
+        self.replace_file("/etc/nsswitch.conf", "hosts: files\n")
+        self.replace_file("/etc/hosts", "")
+        hosts = "gpu-070 gpu-[001-064] login n9 n10 n12 r[1-3].dc1 x08 x9 "
+        hosts += "fd00::9 fd00::a fd00::10 10.0.0.255 10.0.1.[0-1]"
+        lines = self.ibaddr("check - echo off", input=hosts.replace(" ", "\n"), status=2).stdout.splitlines()
+        self.assertEqual(lines[:2], ["gpu-[001-064,070],login,n[9-10,12],r[1-3].dc1,x[08,9] cause unknown-name",
+                                     "10.0.0.255,10.0.1.[0-1],fd00::[9-a,10] cause no-route"])
+
+    def test_a_device_name_cannot_turn_the_text_round(self):
+        self.link()
+        self.host.ip("link set e1 down\nlink set e1 name e\u202e1 up")
+        self.assertMembers(self.json("resolve 10.1.0.1"), dev=r"e\xe2\x80\xae1")
+        self.assertIn(r" dev e\xe2\x80\xae1 cause no-rdma-port",
+                      self.ibaddr("check -", input="10.1.0.1", status=2).stdout)
 
     def test_malformed_requests(self):
         sock, family = self.connect()
@@ -96,8 +105,8 @@ class Large(IbaddrCase):
         silent = [V4.address(1, 256 + i) for i in range(100)]
         hosts = silent + [V4.address(1, 0x4000 + i) for i in range(9900)]
 
-        lines = self.ibaddr("check - timeout 1000", input="\n".join(hosts), status=2).stdout.splitlines()
-        self.assertEqual([line.split()[0] for line in lines if " cause " in line], silent)
+        lines = self.ibaddr("check - echo off timeout 1000", input="\n".join(hosts), status=2).stdout.splitlines()
+        self.assertEqual([line for line in lines if " cause " in line], ["10.1.1.[0-99] cause neighbour-silent"])
         self.assertRegex(lines[-1], r"^9900 of 10000 resolved in \S+; 100 failed$")
         print(f"# {lines[-1]}")
 
@@ -115,7 +124,7 @@ class Large(IbaddrCase):
         self.probe.submit("127.0.0.1", sleep=4000)
         check = self.start("check /tmp/two timeout 0", stderr=stderr)
         self.assertRegex(check.communicate(timeout=20)[0],
-                         r"^127.0.0.1 line 1 cause no-result\n127.0.0.2 line 2 cause no-result\n")
-        self.assertEqual(check.returncode, 2)
+                         r"^127.0.0.\[1-2\] unchecked no-result\n")
+        self.assertEqual(check.returncode, 3)
         os.set_blocking(terminal, False)
         self.assertEqual(os.read(terminal, 100), b"Resolving: 0 of 2\r\x1b[K")

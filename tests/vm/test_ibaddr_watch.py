@@ -120,7 +120,7 @@ class Lifetime(IbaddrCase):
 
         self.assertIn("0 of 20 resolved", check.communicate(timeout=20)[0])
         self.assertIn("was unloaded", monitor.communicate(timeout=20)[1])
-        self.assertEqual((check.returncode, monitor.returncode), (2, 2))
+        self.assertEqual((check.returncode, monitor.returncode), (3, 2))
         self.assertIn("modprobe ib_addr", self.ibaddr("stats", status=2).stderr)
 
 

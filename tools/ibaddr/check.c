@@ -1,109 +1,144 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* ibaddr check: a whole host file, before a job. */
-#include <time.h>
+/* ibaddr check: a whole host file on every rail, before a job. peer.h has the outline. */
+#include <stdlib.h>
+#include <sys/param.h>
 
-#include "ibaddr.h"
+#include "peer.h"
 
-struct tally {
-	size_t hosts;
-	size_t failed;
-	size_t portless;
-	uint64_t elapsed_ns;
-};
+/* The text shows the module's record only for a peer that has a line to itself. */
+#define MAX_KEPT_RESULTS 4096
 
-static uint64_t now_ns(void)
+static void count_peer(struct tally *tally, const struct peer *peer)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+	tally->peers++;
+	tally->resolved += peer->resolved;
+	tally->verified += peer->verified;
+	tally->portless += peer->resolved && peer->cause == &cause_no_rdma_port;
+	tally->unchecked += peer->verdict == UNCHECKED;
+	tally->failed += peer->verdict == FAILED;
 }
 
-static void print_host(const struct host *host, const char *key, const struct cause *cause)
+/* This host's own address answers on a rail that is cut off, and a wrong name on none. */
+static void count_on_rail(struct rail *rail, const struct peer *peer)
 {
-	char text[NAME_SIZE * 2];
-	struct request result;
+	unsigned int ifindex;
 
-	printf("%s line %lu", escape(host->name, text, sizeof(text)), host->line);
-	if (host->result) {
-		request_parse(host->result, &result);
-		request_print_way(&result);
+	count_peer(&rail->tally, peer);
+	if (peer->dst.len && peer->verdict != UNCHECKED &&
+	    !network_owners(&peer->dst, peer->ifindex, &ifindex)) {
+		rail->remote++;
+		rail->remote_failed += peer->verdict == FAILED && !peer->verified;
 	}
-	printf(" %s %s\n", key, cause->name);
 }
 
-static void print_text(const struct host *hosts, const struct tally *tally)
+static void check_wave(struct peers *wave, const struct options *options, struct survey *survey)
 {
-	struct cause_set seen = {};
+	static size_t kept;
+	bool by_module = !batch_refusal();
 
-	for (const struct host *host = hosts; host < hosts + tally->hosts; host++) {
-		if (host_failed(host)) {
-			print_host(host, "cause", host_cause(host));
-			cause_set_add(&seen, host_cause(host));
-		} else if (host_lacks_port(host)) {
-			print_host(host, "warning", &cause_no_rdma_port);
-			cause_set_add(&seen, &cause_no_rdma_port);
+	/*
+	 * rdma_cm would resolve too, but the module tells more, and keeps our
+	 * failures from pushing those of applications out of its record.
+	 */
+	if (by_module)
+		batch_resolve(wave, options);
+	if (options->echo || !by_module)
+		echo_run(wave, options);
+
+	neighbours_read_macs(wave);
+	if (!options->echo || !stations_ask(wave, options))
+		survey->stations_unheard = true;
+	stations_judge(wave);
+	if (survey->may_delete)
+		neighbours_forget(wave);
+
+	report_wave(wave, options);
+	for_each_peer(peer, wave) {
+		count_peer(&survey->tally, peer);
+		if (peer->rail)
+			count_on_rail(peer->rail, peer);
+		if (!peer->cause || ++kept > MAX_KEPT_RESULTS) {
+			free(peer->result);
+			peer->result = NULL;
 		}
 	}
-	cause_set_explain(&seen, stdout);
-
-	printf("%s%zu of %zu resolved in %s", seen.count ? "\n" : "", tally->hosts - tally->failed,
-	       tally->hosts, duration(tally->elapsed_ns).text);
-	if (tally->portless)
-		printf(", %zu of them without an RDMA port", tally->portless);
-	if (tally->failed)
-		printf("; %zu failed", tally->failed);
-	putchar('\n');
 }
 
-static void print_json(const struct host *hosts, const struct tally *tally)
+static void judge_rail(struct rail *rail, const struct options *options)
 {
-	struct json_object *object = must(json_object_new_object());
-	struct json_object *list = must(json_object_new_array());
+	bool others_work = false;
 
-	json_add_number(object, "resolved", tally->hosts - tally->failed);
-	json_add_number(object, "failed", tally->failed);
-	json_add_number(object, "without_rdma_port", tally->portless);
-	json_add_number(object, "elapsed_ns", tally->elapsed_ns);
-	for (size_t i = 0; i < tally->hosts; i++)
-		json_append(list, host_json(&hosts[i]));
-	json_add(object, "hosts", list);
-	json_print(object, "\n");
+	for (size_t i = 0; i < rails.count; i++)
+		others_work |= rails.list[i]->remote > rails.list[i]->remote_failed;
+	rail->is_suspect = others_work && rail->remote > 1 && rail->remote_failed == rail->remote;
+
+	if (!(rail->link->flags & IFF_RUNNING)) {
+		rail->cause = cause_of(IB_ADDR_CAUSE_LINK_DOWN);
+		rail->verdict = FAILED;
+	} else if (!rail->tally.peers) {
+		rail->cause = &cause_unused_rail;
+		rail->verdict = UNCHECKED;
+	}
+
+	/* Resolution alone speaks only for the addresses in the file. */
+	if (!options->echo)
+		rail->verdict = PASSED;
+}
+
+static int exit_status(const struct survey *survey)
+{
+	enum verdict worst = survey->tally.failed ? FAILED :
+			     survey->tally.unchecked ? UNCHECKED : PASSED;
+
+	for (size_t i = 0; i < rails.count; i++)
+		worst = MAX(worst, rails.list[i]->verdict);
+	for (size_t i = 0; i < ARRAY_SIZE(survey->tables); i++)
+		if (survey->tables[i].need > survey->tables[i].limit)
+			worst = FAILED;
+	return worst == FAILED ? EXIT_FAILED : worst == UNCHECKED ? EXIT_UNCHECKED : EXIT_OK;
 }
 
 static int do_check(char **argv)
 {
-	struct tally tally = {};
+	struct survey survey = {};
+	struct peers peers, wave;
 	struct options options;
 	struct host *hosts;
 	uint64_t start;
+	size_t count;
 
 	if (!*argv)
 		die(EXIT_INPUT, "check needs a host file, or - for standard input");
-	args_options(argv + 1, &options);
-	hosts = hostfile_read(*argv, &tally.hosts);
+
+	/* From here on, an error says nothing about the hosts. */
+	error_status = EXIT_UNCHECKED;
+	network_read();
+	args_options(argv + 1, true, &options);
+	hosts = hostfile_read(*argv, &count);
 
 	start = now_ns();
-	batch_resolve(hosts, tally.hosts, &options);
-	tally.elapsed_ns = now_ns() - start;
+	rails_settle_device(&options);
+	rails_choose(&options);
+	plan_peers(hosts, count, &options, &peers);
+	neighbours_survey(&peers, &survey);
 
-	for (size_t i = 0; i < tally.hosts; i++) {
-		if (host_failed(&hosts[i]))
-			tally.failed++;
-		else
-			tally.portless += host_lacks_port(&hosts[i]);
+	wave = (struct peers){ .list = peers.list };
+	while (wave.list + wave.count < peers.list + peers.count) {
+		neighbours_next_wave(&peers, &wave, &survey);
+		check_wave(&wave, &options, &survey);
 	}
+	survey.elapsed_ns = now_ns() - start;
 
-	if (json_output)
-		print_json(hosts, &tally);
-	else
-		print_text(hosts, &tally);
-	return tally.failed ? EXIT_FAILED : EXIT_OK;
+	for (size_t i = 0; i < rails.count; i++)
+		judge_rail(rails.list[i], &options);
+	report_end(&peers, &options, &survey);
+	return exit_status(&survey);
 }
 
 const struct command check_command = {
 	.name = "check",
-	.arguments = " FILE [from SRC] [dev DEV] [timeout MS]",
-	.purpose = "Resolve a whole host file (- for standard input), and list who failed.",
+	.arguments = " FILE [names PATTERN] [rails LIST] [echo on|off]\n"
+		     "        [from SRC] [dev DEV] [gid INDEX] [timeout MS]",
+	.purpose = "Reach each host of a file (- for standard input) over RDMA, on every rail.",
 	.run = do_check,
 };

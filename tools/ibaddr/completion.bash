@@ -11,20 +11,23 @@ _ibaddr() {
 	done
 
 	case ${#words[@]},${words[0]-},$prev in
-	0,*) offer=(resolve check pending failures monitor stats help -j --json --version) ;;
+	0,*) offer=(resolve check pending failures monitor stats help -j --json -a --all --version) ;;
 	1,stats,*) offer=(prometheus) ;;
+	1,failures,*) offer=(since) ;;
 	1,resolve,*) mapfile -t offer < <(compgen -A hostname) ;;
 	1,check,*)
 		compopt -o filenames 2>/dev/null
 		mapfile -t offer < <(compgen -f -- "$cur")
 		;;
-	*,resolve,dev | *,check,dev)
-		offer=(/sys/class/net/*/)
-		offer=("${offer[@]%/}")
-		offer=("${offer[@]##*/}")
+	*,dev | *,rails)
+		for word in /sys/class/{net,infiniband}/*; do
+			[[ ! -d $word ]] || offer+=("${word##*/}")
+		done
 		;;
-	*,from | *,timeout) ;;
-	*,resolve,* | *,check,*) offer=(from dev timeout) ;;
+	*,echo) offer=(on off) ;;
+	*,from | *,gid | *,timeout | *,names) ;;
+	*,resolve,*) offer=(from dev gid timeout) ;;
+	*,check,*) offer=(from dev gid timeout names rails echo) ;;
 	esac
 
 	# Not compgen -W, which would expand whatever a name holds.

@@ -28,12 +28,35 @@ void json_add_number(struct json_object *object, const char *key, uint64_t numbe
 	json_add(object, key, json_object_new_uint64(number));
 }
 
-/* Print @object and then @end, and free it. */
-void json_print(struct json_object *object, const char *end)
+/* json-c passes on all bytes from DEL up, so write the harmful ones as escape() would. */
+static void print_from(struct json_object *object, size_t skip)
 {
 	const char *text = json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE);
 
-	fputs(must((void *)text), stdout);
-	fputs(end, stdout);
+	for (text = must((void *)text) + skip; *text;) {
+		const char *end = text;
+
+		for (size_t len; (len = printable(end));)
+			end += len;
+		fwrite(text, 1, end - text, stdout);
+		if (*end)
+			printf("\\\\x%02x", (unsigned char)*end++);
+		text = end;
+	}
 	json_object_put(object);
+}
+
+/* Print @object and then @end, and free it. */
+void json_print(struct json_object *object, const char *end)
+{
+	print_from(object, 0);
+	fputs(end, stdout);
+}
+
+/* End an object whose first members are printed already with those of @object, and free that. */
+void json_print_rest(struct json_object *object)
+{
+	putchar(',');
+	print_from(object, 1);
+	putchar('\n');
 }

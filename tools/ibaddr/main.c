@@ -20,7 +20,8 @@ static int usage(FILE *file, int status)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(file, "  %s%s\n      %s\n", commands[i]->name, commands[i]->arguments,
 			commands[i]->purpose);
-	fputs("\nExit status: 0 success, 1 bad input, 2 a host failed or the kernel refused.\n", file);
+	fputs("\nExit status: 0 success, 1 bad input, 2 a host failed or the kernel refused,\n"
+	      "3 check could not check everything.\n", file);
 	return status;
 }
 

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -11,7 +12,10 @@
 #include "ibaddr.h"
 
 #define COLUMNS 80
+#define PROGRESS_MS 100
 #define ERASE_LINE "\r\033[K"
+
+int error_status = EXIT_FAILED;
 
 static bool progress_shown;
 
@@ -25,18 +29,52 @@ static void erase_progress(void)
 /* On a terminal, keep one line up to date until @done reaches @total. */
 void progress(const char *what, size_t done, size_t total)
 {
-	static size_t last_permille = SIZE_MAX;
-	size_t permille = 1000 * done / total;
+	static uint64_t next_ms;
 
-	if (permille == last_permille || total == 1)
-		return;
-	last_permille = permille;
-
-	erase_progress();
-	if (done < total && isatty(STDERR_FILENO)) {
-		fprintf(stderr, "%s: %zu of %zu", what, done, total);
-		progress_shown = true;
+	if (done == total) {
+		erase_progress();
+		next_ms = 0;
+	} else if (total > 1 && now_ms() >= next_ms) {
+		next_ms = now_ms() + PROGRESS_MS;
+		erase_progress();
+		progress_shown = isatty(STDERR_FILENO);
+		if (progress_shown)
+			fprintf(stderr, "%s: %zu of %zu", what, done, total);
 	}
+}
+
+/*
+ * Unicode's format characters and line separators. They count as printable, but
+ * hide or reorder the text around them.
+ */
+static bool is_format(wchar_t c)
+{
+	static const wchar_t ranges[][2] = {
+		{ 0x00ad, 0x00ad }, { 0x0600, 0x0605 }, { 0x061c, 0x061c }, { 0x06dd, 0x06dd },
+		{ 0x070f, 0x070f }, { 0x0890, 0x0891 }, { 0x08e2, 0x08e2 }, { 0x180e, 0x180e },
+		{ 0x200b, 0x200f }, { 0x2028, 0x202e }, { 0x2060, 0x206f }, { 0xfeff, 0xfeff },
+		{ 0xfff9, 0xfffb }, { 0x110bd, 0x110bd }, { 0x110cd, 0x110cd },
+		{ 0x13430, 0x1343f }, { 0x1bca0, 0x1bca3 }, { 0x1d173, 0x1d17a },
+		{ 0xe0000, 0xe007f },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(ranges) && c >= ranges[i][0]; i++)
+		if (c <= ranges[i][1])
+			return true;
+	return false;
+}
+
+/* Return: the length of the first character in UTF-8, or 0 if it must not reach a terminal */
+size_t printable(const char *raw)
+{
+	mbstate_t state = {};
+	size_t len;
+	wchar_t c;
+
+	if (*raw >= ' ' && *raw <= '~')
+		return 1;
+	len = mbrtowc(&c, raw, strnlen(raw, 4), &state);
+	return len <= 4 && iswprint(c) && !is_format(c) ? len : 0;
 }
 
 /*
@@ -48,11 +86,9 @@ char *escape(const char *raw, char *text, size_t size)
 	size_t used = 0;
 
 	while (*raw && used + sizeof("\\xNN") <= size) {
-		mbstate_t state = {};
-		wchar_t c;
-		size_t len = mbrtowc(&c, raw, strnlen(raw, 4), &state);
+		size_t len = printable(raw);
 
-		if (len <= 4 && iswprint(c) && c != '\\') {
+		if (len && *raw != '\\') {
 			memcpy(text + used, raw, len);
 			used += len;
 			raw += len;
@@ -75,7 +111,7 @@ _Noreturn void die(int status, const char *format, ...)
 
 	erase_progress();
 	fprintf(stderr, "ibaddr: %s\n", escape(raw, text, sizeof(text)));
-	exit(status);
+	exit(status == EXIT_FAILED ? error_status : status);
 }
 
 void *must(void *allocated)
@@ -85,10 +121,29 @@ void *must(void *allocated)
 	return allocated;
 }
 
+/* Return: @array, which has @count elements and only ever grew here, with room for one more */
+void *grow(void *array, size_t count, size_t size)
+{
+	return count & (count - 1) ? array : must(reallocarray(array, 2 * count ?: 1, size));
+}
+
 void flush_output(void)
 {
 	if (fflush(stdout) || ferror(stdout))
 		die(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
+}
+
+uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+uint64_t now_ms(void)
+{
+	return now_ns() / 1000000;
 }
 
 struct duration duration(uint64_t ns)

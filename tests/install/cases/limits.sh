@@ -56,6 +56,6 @@ a_fresh_host_finds_4096_peers() {
 		route add local 10.9.0.0/18 dev lo
 	EOF
 	printf '%s\n' 10.9.{1..32}.{1..128} >/run/peers
-	ibaddr check /run/peers timeout 30000
+	ibaddr check /run/peers echo off timeout 30000
 	(($(ip -4 neighbour show dev e0 | grep -c lladdr) >= 4096))
 }
