@@ -1,10 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# Each C file here is one program for the guest.
+# Each C file here is one program for the guest, and each in preload/ a library for LD_PRELOAD.
 
 O ?= ../../build/programs
 
 all: $(patsubst %.c,$(O)/%,$(wildcard *.c))
+all: $(patsubst preload/%.c,$(O)/%.so,$(wildcard preload/*.c))
 
 $(O)/%: %.c $(wildcard *.h)
 	@mkdir -p $(O)
 	$(CC) -O2 -Wall -Wextra -Werror -D_GNU_SOURCE -pthread -o $@ $< -lrdmacm -libverbs
+
+$(O)/%.so: preload/%.c
+	@mkdir -p $(O)
+	$(CC) -O2 -Wall -Wextra -Werror -D_GNU_SOURCE -shared -fPIC -o $@ $<
