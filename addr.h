@@ -17,6 +17,9 @@
  * released or solicited under it, and no callback runs under it. A function
  * marked __must_hold() may drop it for a while.
  *
+ * A failure is reported under the RCU read lock alone. The history, the rails and
+ * the journal each have a lock of their own, which nests with no other of ours.
+ *
  * Lifetimes
  *
  * - One task at a time drives a query, and only that task touches it, apart
@@ -25,7 +28,8 @@
  * - A hop or an owner lives at least as long as a query waits there. Anybody
  *   else may use it only until the lock is dropped, and then finds it anew.
  * - Between attempts nothing holds a route, neighbour, device or namespace.
- *   They are named by number, and so are free to go away.
+ *   They are named by number, and so are free to go away. So is all that the
+ *   record of a failure names.
  * - The caller's rdma_dev_addr is read by every attempt, written by the last,
  *   and never touched once the callback starts. The caller keeps it alive until
  *   then, with the namespace or GID attribute that it names.
@@ -77,6 +81,13 @@ enum ib_addr_protocol {
 	IB_ADDR_LS,
 };
 
+/* Whose queries somebody is shown */
+enum ib_addr_scope {
+	IB_ADDR_SCOPE_USER,	/* those of one user in one namespace */
+	IB_ADDR_SCOPE_NET,
+	IB_ADDR_SCOPE_HOST,
+};
+
 /* Who has to answer. Throughout, an IPv4 address is kept IPv4-mapped. */
 struct ib_addr_hop_id {
 	u64 net_cookie;
@@ -101,6 +112,7 @@ struct ib_addr_query {
 	u32 owner_hash;
 
 	/* What the latest attempt found, also for dumps */
+	int oif;		/* the device that the caller insists on, or 0 */
 	int ifindex;
 	u8 cause;
 	u8 via;
@@ -169,6 +181,18 @@ static inline struct in6_addr ib_addr_ip(const struct sockaddr *sa)
 	else if (sa->sa_family == AF_IB)
 		memcpy(&ip, &((const struct sockaddr_ib *)sa)->sib_addr, sizeof(ip));
 	return ip;
+}
+
+static inline bool ib_addr_is_set(sa_family_t family, const struct in6_addr *ip)
+{
+	return family == AF_INET ? ip->s6_addr32[3] != 0 : !ipv6_addr_any(ip);
+}
+
+static inline bool ib_addr_is_link_local(const struct in6_addr *ip)
+{
+	if (ipv6_addr_v4mapped(ip))
+		return ipv4_is_linklocal_169(ip->s6_addr32[3]);
+	return ipv6_addr_type(ip) & IPV6_ADDR_LINKLOCAL;
 }
 
 static inline void ib_addr_set_ip(union ib_addr_sockaddr *sa, const struct in6_addr *ip)

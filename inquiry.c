@@ -4,14 +4,11 @@
  * notification. It ends early if the socket is closed.
  */
 #include <linux/if_arp.h>
-#include <linux/pid_namespace.h>
 #include <net/sock.h>
 
 #include "engine.h"
 #include "inquiry.h"
 #include "message.h"
-#include "ports.h"
-#include "route.h"
 
 /* A socket with inquiries under way */
 struct asker {
@@ -100,39 +97,20 @@ static struct notifier_block socket_notifier = {
 	.notifier_call = socket_closed,
 };
 
-/* The port is worth knowing after a failure too: without one, rdma_cm gives ENODEV. */
-static int put_port(struct sk_buff *skb, const struct ib_addr_finding *finding)
-{
-	const struct ib_addr_record *record = &finding->record;
-	struct rdma_dev_addr addr = {
-		.net = finding->addr.net,
-		.bound_dev_if = record->hop.ifindex,
-		.network = ib_addr_network(record->via, record->family),
-	};
-	union ib_addr_sockaddr src = { .sa.sa_family = record->family };
-	struct rdma_addr_port port;
-	int err;
-
-	ib_addr_set_ip(&src, &record->src);
-	if (!record->via || ib_addr_translate(&src.sa, &addr) ||
-	    ib_addr_gid_find_port(&src.sa, &addr, &port))
-		return 0;
-
-	err = nla_put_string(skb, IB_ADDR_A_REQUEST_RDMA_DEVICE, port.device->name) ?:
-	      nla_put_u32(skb, IB_ADDR_A_REQUEST_RDMA_PORT, port.port_num);
-	ib_device_put(port.device);
-	return err;
-}
-
 static int put_result(struct sk_buff *skb, const struct ib_addr_finding *finding)
 {
 	const struct rdma_dev_addr *addr = &finding->addr;
+	struct ib_addr_record record;
 
-	if (put_port(skb, finding) ||
+	rcu_read_lock();
+	ib_addr_record_result(&record, &finding->facts, addr->net);
+	rcu_read_unlock();
+
+	if (ib_addr_message_put(skb, &record) ||
 	    (finding->nud_state >= 0 &&
 	     nla_put_u32(skb, IB_ADDR_A_REQUEST_NUD_STATE, finding->nud_state)))
 		return -EMSGSIZE;
-	if (finding->record.error)
+	if (finding->facts.error)
 		return 0;
 
 	if (nla_put_u32(skb, IB_ADDR_A_REQUEST_HOPLIMIT, addr->hoplimit))
@@ -147,12 +125,10 @@ static void end_inquiry(int status, struct sockaddr *src, struct rdma_dev_addr *
 			void *context)
 {
 	struct inquiry *inquiry = context;
-	struct ib_addr_record *record = &inquiry->finding.record;
 	struct sk_buff *skb = NULL;
 	void *header = NULL;
 
-	record->error = -status;
-	ib_addr_record_names(record, addr->net);
+	inquiry->finding.facts.error = -status;
 
 	/* Once the socket is closed, its port may be somebody else's. */
 	if (!sock_flag(inquiry->asker->sk, SOCK_DEAD))
@@ -160,8 +136,7 @@ static void end_inquiry(int status, struct sockaddr *src, struct rdma_dev_addr *
 	if (skb)
 		header = genlmsg_put(skb, inquiry->portid, inquiry->seq, family, 0,
 				     IB_ADDR_CMD_RESOLVE_NTF);
-	if (header && !ib_addr_message_put(skb, record, &init_pid_ns) &&
-	    !put_result(skb, &inquiry->finding)) {
+	if (header && !put_result(skb, &inquiry->finding)) {
 		genlmsg_end(skb, header);
 		genlmsg_unicast(addr->net, skb, inquiry->portid);
 	} else {
@@ -226,24 +201,19 @@ int ib_addr_inquiry_start(struct sk_buff *request, struct genl_info *info)
 	*finding = (struct ib_addr_finding){
 		.addr.net = get_net(genl_info_net(info)),
 		.addr.bound_dev_if = get_u32_or(info->attrs[IB_ADDR_A_REQUEST_IFINDEX], 0),
-		.record.dst = ib_addr_ip(&dst.sa),
-		.record.src = ib_addr_ip(&src.sa),
-		.record.family = dst.sa.sa_family,
-		.record.timeout_ms = call.timeout_ms,
-		.record.origin = call.origin,
+		.facts.dst = ib_addr_ip(&dst.sa),
+		.facts.src = ib_addr_ip(&src.sa),
+		.facts.family = dst.sa.sa_family,
+		.facts.src_family = src.sa.sa_family,
+		.facts.timeout_ms = call.timeout_ms,
+		.facts.origin = call.origin,
 		.nud_state = -1,
 	};
 	call.addr = &finding->addr;
 
 	err = ib_addr_submit(&client, &call, end_inquiry, inquiry);
-	if (!err)
-		return 0;
-
-	/* Without a cause it never came to an attempt. */
-	if (!finding->record.cause && err != -ESHUTDOWN)
-		finding->record.cause = err == -ENOMEM ? IB_ADDR_CAUSE_NO_MEMORY :
-							 IB_ADDR_CAUSE_INVALID;
-	end_inquiry(err, NULL, &finding->addr, inquiry);
+	if (err)
+		end_inquiry(err, NULL, &finding->addr, inquiry);
 	return 0;
 }
 

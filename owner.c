@@ -48,7 +48,7 @@ static struct rb_root owners;
 #define to_owner(ptr) rb_entry_safe(ptr, struct ib_addr_owner, node)
 #define to_query(ptr) rb_entry_safe(ptr, struct ib_addr_query, node)
 
-/* The namespace comes first, which makes its owners one run. */
+/* The namespace comes first and then the user, which makes each scope one run. */
 static int id_cmp(const void *key, const struct rb_node *node)
 {
 	const struct ib_addr_owner_id *a = key, *b = &to_owner(node)->id;
@@ -57,7 +57,17 @@ static int id_cmp(const void *key, const struct rb_node *node)
 		return a->net_cookie < b->net_cookie ? -1 : 1;
 	if (!uid_eq(a->uid, b->uid))
 		return uid_lt(a->uid, b->uid) ? -1 : 1;
+	if (a->routes_cookie != b->routes_cookie)
+		return a->routes_cookie < b->routes_cookie ? -1 : 1;
 	return (int)a->origin - (int)b->origin;
+}
+
+static bool in_scope(const struct ib_addr_owner *owner, const struct ib_addr_owner_id *id,
+		     enum ib_addr_scope scope)
+{
+	return scope == IB_ADDR_SCOPE_HOST ||
+	       (owner->id.net_cookie == id->net_cookie &&
+		(scope == IB_ADDR_SCOPE_NET || uid_eq(owner->id.uid, id->uid)));
 }
 
 static bool owner_less(struct rb_node *a, const struct rb_node *b)
@@ -97,7 +107,7 @@ static void look_at_routes(struct ib_addr_owner *owner, ktime_t now)
 	u32 routes;
 
 	rcu_read_lock();
-	net = ib_addr_find_net(owner->id.net_cookie);
+	net = ib_addr_find_net(owner->id.routes_cookie);
 	routes = net ? ib_addr_routes_generation(net) : 0;
 	rcu_read_unlock();
 
@@ -150,7 +160,12 @@ static void owner_alarm(struct ib_addr_alarm *alarm, ktime_t now)
 static struct ib_addr_owner *get_owner(const struct ib_addr_query *query,
 				       struct ib_addr_attempt *attempt)
 {
-	struct ib_addr_owner_id id = { attempt->hop.net_cookie, query->uid, query->origin };
+	struct ib_addr_owner_id id = {
+		.net_cookie = ib_addr_net_cookie(ib_addr_owner_home(query, attempt->net)),
+		.uid = query->uid,
+		.origin = query->origin,
+		.routes_cookie = attempt->hop.net_cookie,
+	};
 	struct ib_addr_owner *owner = to_owner(rb_find(&id, &owners, id_cmp));
 
 	if (owner)
@@ -185,12 +200,20 @@ static bool is_kernel_ulp(const struct ib_addr_query *query)
 		return false;
 
 	handler = container_of(query->addr, struct rdma_cm_id, route.addr.dev_addr)->event_handler;
-	if (handler != of_programs) {
-		snprintf(name, sizeof(name), "%ps", handler);
-		if (!strcmp(name, "ucma_"))
-			of_programs = handler;
-	}
-	return handler != of_programs;
+	if (handler == READ_ONCE(of_programs))
+		return false;
+
+	snprintf(name, sizeof(name), "%ps", handler);
+	if (strcmp(name, "ucma_"))
+		return true;
+	WRITE_ONCE(of_programs, handler);
+	return false;
+}
+
+/* The user whose query it is, even if it has never waited. Invalid for the kernel. */
+kuid_t ib_addr_owner_uid(const struct ib_addr_query *query)
+{
+	return !query->owner && is_kernel_ulp(query) ? INVALID_UID : query->uid;
 }
 
 static int add_waiter(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
@@ -273,10 +296,10 @@ struct ib_addr_lane *ib_addr_owner_lane(const struct ib_addr_query *query)
 	return &query->owner->probes;
 }
 
-/* The namespace in which a waiter began to wait */
-u64 ib_addr_owner_net_cookie(const struct ib_addr_query *query)
+/* Of a waiter, as it was when the wait began */
+const struct ib_addr_owner_id *ib_addr_owner_id(const struct ib_addr_query *query)
 {
-	return query->owner->id.net_cookie;
+	return &query->owner->id;
 }
 
 /* Who pays for what is allocated on a waiter's behalf */
@@ -299,15 +322,15 @@ static struct ib_addr_owner *owner_from(const struct ib_addr_owner_id *id)
 	return to_owner(found);
 }
 
-/* How many queries wait in a namespace */
-u64 ib_addr_owners_count(u64 net_cookie)
+/* How many queries wait in a namespace or, with a cookie of 0, on the host */
+u64 ib_addr_owners_count(u64 net_cookie, enum ib_addr_scope scope)
 {
 	const struct ib_addr_owner_id first = { .net_cookie = net_cookie };
 	struct ib_addr_owner *owner;
 	u64 count = 0;
 
 	spin_lock_bh(&ib_addr_lock);
-	for (owner = owner_from(&first); owner && owner->id.net_cookie == net_cookie;
+	for (owner = owner_from(&first); owner && in_scope(owner, &first, scope);
 	     owner = to_owner(rb_next(&owner->node)))
 		count += owner->nr_waiters;
 	spin_unlock_bh(&ib_addr_lock);
@@ -330,15 +353,16 @@ static struct ib_addr_query *waiter_after(const struct ib_addr_owner *owner,
 	return to_query(found);
 }
 
-/* The waiter after @cursor in @cursor's namespace, to which @cursor moves */
-struct ib_addr_query *ib_addr_owners_next_locked(struct ib_addr_cursor *cursor)
+/* The waiter after @cursor in the same @scope, to which @cursor moves */
+struct ib_addr_query *ib_addr_owners_next_locked(struct ib_addr_cursor *cursor,
+						 enum ib_addr_scope scope)
 {
 	struct ib_addr_owner *owner = owner_from(&cursor->owner);
 	struct ib_addr_query *next;
 
 	lockdep_assert_held(&ib_addr_lock);
 
-	for (; owner && owner->id.net_cookie == cursor->owner.net_cookie;
+	for (; owner && in_scope(owner, &cursor->owner, scope);
 	     owner = to_owner(rb_next(&owner->node))) {
 		next = waiter_after(owner, cursor);
 		if (next) {

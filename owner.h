@@ -4,17 +4,19 @@
 #define _IB_ADDR_OWNER_H
 
 #include <linux/hash.h>
+#include <linux/nsproxy.h>
 
-#include "addr.h"
+#include "netns.h"
 
 /* Whose query it is. No owner can use up anything for another. */
 struct ib_addr_owner_id {
 	u64 net_cookie;
 	kuid_t uid;
 	u32 origin;
+	u64 routes_cookie;	/* a GID may be that of a device in another namespace */
 };
 
-/* A place among the waiters of a namespace that stays valid when the lock is dropped */
+/* A place among the waiters that stays valid when the lock is dropped */
 struct ib_addr_cursor {
 	struct ib_addr_owner_id owner;
 	ktime_t deadline;
@@ -34,10 +36,25 @@ void ib_addr_owner_leave_locked(struct ib_addr_query *query);
 void ib_addr_owner_retry_locked(const struct ib_addr_query *query);
 unsigned int ib_addr_owner_load_locked(const struct ib_addr_query *query);
 struct ib_addr_lane *ib_addr_owner_lane(const struct ib_addr_query *query);
-u64 ib_addr_owner_net_cookie(const struct ib_addr_query *query);
+const struct ib_addr_owner_id *ib_addr_owner_id(const struct ib_addr_query *query);
+kuid_t ib_addr_owner_uid(const struct ib_addr_query *query);
 struct mem_cgroup *ib_addr_owner_memcg(const struct ib_addr_query *query);
-u64 ib_addr_owners_count(u64 net_cookie);
-struct ib_addr_query *ib_addr_owners_next_locked(struct ib_addr_cursor *cursor);
+u64 ib_addr_owners_count(u64 net_cookie, enum ib_addr_scope scope);
+struct ib_addr_query *ib_addr_owners_next_locked(struct ib_addr_cursor *cursor,
+						 enum ib_addr_scope scope);
 void ib_addr_owners_exit(void);
+
+/*
+ * The caller's namespace, where a query that is routed in @net is counted and
+ * filed. Verbs name none, so there it is the process's. Under the RCU read lock.
+ */
+static inline struct net *ib_addr_owner_home(const struct ib_addr_query *query, struct net *net)
+{
+	if (!query->by_gid)
+		return net;
+	if (query->owner)
+		return ib_addr_find_net(ib_addr_owner_id(query)->net_cookie) ?: &init_net;
+	return uid_valid(query->uid) && current->nsproxy ? current->nsproxy->net_ns : net;
+}
 
 #endif /* _IB_ADDR_OWNER_H */

@@ -31,6 +31,7 @@ struct search {
 	enum fit (*rate)(const struct search *search, const struct ib_gid_attr *attr);
 	struct net *net;
 	bool ib_ports;		/* look at InfiniBand ports, or else at the others */
+	bool by_sgid;		/* a RoCE GID suits only if it is @sgid on @dev */
 	bool routed;		/* the peer is behind an IP gateway */
 	u16 pkey;
 	struct net_device *dev;
@@ -48,9 +49,26 @@ static u32 gid_table_len(struct ib_device *device, u32 port_num)
 	return device->port_data[port_num].immutable.gid_tbl_len;
 }
 
+/* Rate what a look-up gave, and put it. Return: the better of that and @best */
+static enum fit consider(const struct search *search, const struct ib_gid_attr *attr,
+			 enum fit best, struct rdma_addr_port *port)
+{
+	enum fit fit;
+
+	if (IS_ERR(attr))
+		return best;
+
+	fit = search->rate(search, attr);
+	if (fit > best)
+		*port = (struct rdma_addr_port){ attr->device, attr->port_num, attr->index, attr->gid };
+	rdma_put_gid_attr(attr);
+	return max(fit, best);
+}
+
 static enum fit search_port(const struct search *search, struct ib_device *device, u32 port_num,
 			    enum fit best, struct rdma_addr_port *port)
 {
+	static const enum ib_gid_type versions[] = { IB_GID_TYPE_ROCE_UDP_ENCAP, IB_GID_TYPE_ROCE };
 	u16 pkey_index;
 	u32 i;
 
@@ -58,20 +76,16 @@ static enum fit search_port(const struct search *search, struct ib_device *devic
 	    (search->ib_ports && ib_find_cached_pkey(device, port_num, search->pkey, &pkey_index)))
 		return best;
 
-	for (i = 0; i < gid_table_len(device, port_num) && best != FIT_EXACT; i++) {
-		const struct ib_gid_attr *attr = rdma_get_gid_attr(device, port_num, i);
-		enum fit fit;
-
-		if (IS_ERR(attr))
-			continue;
-
-		fit = search->rate(search, attr);
-		if (fit > best) {
-			best = fit;
-			*port = (struct rdma_addr_port){ device, port_num, i, attr->gid };
-		}
-		rdma_put_gid_attr(attr);
+	/* Each failure comes here, and a RoCE table has hundreds of entries to lock one by one. */
+	if (search->by_sgid && rdma_protocol_roce(device, port_num)) {
+		for (i = 0; i < ARRAY_SIZE(versions) && best != FIT_EXACT; i++)
+			best = consider(search, rdma_find_gid_by_port(device, &search->sgid, versions[i],
+								      port_num, search->dev), best, port);
+		return best;
 	}
+
+	for (i = 0; i < gid_table_len(device, port_num) && best != FIT_EXACT; i++)
+		best = consider(search, rdma_get_gid_attr(device, port_num, i), best, port);
 	return best;
 }
 
@@ -188,6 +202,7 @@ int ib_addr_gid_find_port(const struct sockaddr *src, const struct rdma_dev_addr
 	struct rdma_dev_addr copy = *addr;
 	struct search search = {
 		.rate = rate_for_sgid,
+		.by_sgid = true,
 		.net = addr->net,
 		.ib_ports = addr->dev_type == ARPHRD_INFINIBAND,
 		.routed = addr->network == RDMA_NETWORK_IPV4 || addr->network == RDMA_NETWORK_IPV6,
@@ -207,6 +222,49 @@ int ib_addr_gid_find_port(const struct sockaddr *src, const struct rdma_dev_addr
 	rcu_read_unlock();
 
 	return found ? 0 : -ENODEV;
+}
+
+/* One of the namespace's that can cross a router, in the family of the peer's if that is known */
+static enum fit rate_as_remedy(const struct search *search, const struct ib_gid_attr *attr)
+{
+	const struct in6_addr *ip = (const struct in6_addr *)&attr->gid;
+	const struct in6_addr *dst = (const struct in6_addr *)&search->dgid;
+	struct net_device *dev = rdma_read_gid_attr_ndev_rcu(attr);
+
+	if (attr->gid_type != IB_GID_TYPE_ROCE_UDP_ENCAP || ib_addr_is_link_local(ip) ||
+	    IS_ERR(dev) || !net_eq(dev_net(dev), search->net) ||
+	    (!ipv6_addr_any(dst) && ipv6_addr_v4mapped(dst) != ipv6_addr_v4mapped(ip)))
+		return FIT_NONE;
+
+	/* A pod that picked one of the host's GIDs has none on that device. */
+	return dev == search->dev || !search->dev ? FIT_EXACT : FIT_NEAR;
+}
+
+/*
+ * For a caller in @net that used a GID of @dev in vain. Under the RCU read lock.
+ *
+ * Return: an index on the same port that would suit @dst, which may be NULL, or else -1.
+ */
+int ib_addr_gid_suggest(const struct ib_addr_rail *rail, struct net *net, struct net_device *dev,
+			const struct in6_addr *dst)
+{
+	struct search search = {
+		.rate = rate_as_remedy,
+		.net = net,
+		.dev = net_eq(dev_net(dev), net) ? dev : NULL,
+	};
+	struct known_device *known;
+	struct rdma_addr_port port;
+
+	if (dst)
+		memcpy(&search.dgid, dst, sizeof(*dst));
+
+	list_for_each_entry_rcu(known, &known_devices, link)
+		if (!strcmp(known->device->name, rail->rdma_device) &&
+		    rdma_is_port_valid(known->device, rail->port_num) &&
+		    search_port(&search, known->device, rail->port_num, FIT_NONE, &port))
+			return port.gid_index;
+	return -1;
 }
 
 struct owner_search {

@@ -6,6 +6,7 @@
 #include <net/dst.h>
 #include <rdma/ib_cache.h>
 
+#include "diagnose.h"
 #include "hop.h"
 #include "neigh.h"
 #include "netns.h"
@@ -44,39 +45,79 @@ static void copy_question(struct ib_addr_query *query, const struct ib_addr_call
 	query->in_cm_id = call->in_cm_id;
 }
 
+/* Under the RCU read lock. Return: the cause, after a second look */
+static noinline enum ib_addr_cause report_failure(const struct ib_addr_query *query,
+						  struct ib_addr_facts *facts, struct net *net)
+{
+	struct net *home = ib_addr_owner_home(query, net);
+	struct ib_addr_record failure;
+
+	ib_addr_diagnose(facts, net);
+	ib_addr_record_failure(&failure, facts, query, net, home);
+	ib_addr_stats_failure(home, &failure);
+	return facts->cause;
+}
+
+static struct ib_addr_finding *finding_of(const struct ib_addr_query *query)
+{
+	if (query->origin != IB_ADDR_ORIGIN_IBADDR)
+		return NULL;
+	return container_of(query->addr, struct ib_addr_finding, addr);
+}
+
 /* Put on record a call that fails before its first attempt. Return: @err */
 int ib_addr_refuse(const struct ib_addr_call *call, enum ib_addr_cause cause, int err)
 {
-	struct ib_addr_attempt attempt = { .cause = cause };
+	const struct ib_gid_attr *sgid = call->by_gid ? call->addr->sgid_attr : NULL;
+	struct ib_addr_attempt attempt = { .net = call->addr->net ?: &init_net, .cause = cause };
 	struct ib_addr_query query = {};
+	struct ib_addr_facts facts;
+	struct net_device *dev;
+
+	rcu_read_lock();
+	dev = sgid ? rdma_read_gid_attr_ndev_rcu(sgid) : NULL;
+	if (!IS_ERR_OR_NULL(dev)) {
+		attempt.net = dev_net(dev);
+		attempt.hop.ifindex = dev->ifindex;
+	} else if (!call->by_gid) {
+		attempt.hop.ifindex = call->addr->bound_dev_if;
+	}
 
 	copy_question(&query, call);
-	rcu_read_lock();
-	ib_addr_stats_end(call->addr->net ?: &init_net, &query, &attempt, err);
+	ib_addr_facts_of_query(&facts, &query);
+	ib_addr_facts_add_attempt(&facts, &attempt, err);
+	if (call->src) {
+		facts.src = ib_addr_ip(call->src);
+		facts.src_family = call->src->sa_family;
+	}
+	report_failure(&query, &facts, attempt.net);
+	ib_addr_stats_end(ib_addr_owner_home(&query, attempt.net), &query, &attempt, err);
 	rcu_read_unlock();
+
+	if (finding_of(&query))
+		finding_of(&query)->facts = facts;
 	return err;
+}
+
+static bool is_ip(const struct sockaddr *sa)
+{
+	return sa->sa_family == AF_INET || sa->sa_family == AF_INET6;
 }
 
 /* @query is zeroed. The caller sets ->wake, and ->blocking if it applies. */
 int ib_addr_query_init(struct ib_addr_query *query, const struct ib_addr_call *call)
 {
-	if (!call->addr->net || (call->by_gid && !call->addr->sgid_attr) ||
-	    (call->src && call->src->sa_family != call->dst->sa_family))
+	if (!call->addr->net || (call->by_gid && !call->addr->sgid_attr))
 		return ib_addr_refuse(call, IB_ADDR_CAUSE_INVALID, -EINVAL);
+	if (call->src && call->src->sa_family != call->dst->sa_family)
+		return ib_addr_refuse(call, is_ip(call->src) && is_ip(call->dst) ?
+				      IB_ADDR_CAUSE_FAMILY_MISMATCH : IB_ADDR_CAUSE_INVALID, -EINVAL);
 	if (!ib_addr_sockaddr_size(call->dst))
 		return ib_addr_refuse(call, IB_ADDR_CAUSE_INVALID, -EAFNOSUPPORT);
 
 	copy_question(query, call);
 	trace_ib_addr_submit(query);
 	return 0;
-}
-
-/* The namespace that a query is counted in when its GID cannot be asked */
-static struct net *last_net(const struct ib_addr_query *query)
-{
-	if (!query->by_gid)
-		return query->addr->net;
-	return (query->owner ? ib_addr_find_net(ib_addr_owner_net_cookie(query)) : NULL) ?: &init_net;
 }
 
 static void leave_locked(struct ib_addr_query *query)
@@ -92,6 +133,20 @@ static void leave_hop(struct ib_addr_query *query)
 	spin_unlock_bh(&ib_addr_lock);
 }
 
+/* The GID no longer tells of its device, but an earlier attempt may have. */
+static noinline int lose_gid(const struct ib_addr_query *query, struct ib_addr_attempt *attempt,
+			     int err)
+{
+	attempt->net = query->owner ? ib_addr_find_net(ib_addr_owner_id(query)->routes_cookie) :
+				      &init_net;
+	if (!attempt->net) {
+		attempt->net = &init_net;
+		return ib_addr_fail(attempt, IB_ADDR_CAUSE_DEVICE_GONE, err);
+	}
+	attempt->hop.ifindex = query->oif;
+	return ib_addr_fail(attempt, ib_addr_diagnose_lost_gid(attempt->net, query->oif), err);
+}
+
 /* Return: the device that the caller insists on, 0 for none, or an error. */
 static int locate(const struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 {
@@ -100,10 +155,8 @@ static int locate(const struct ib_addr_query *query, struct ib_addr_attempt *att
 
 	if (query->by_gid) {
 		dev = rdma_read_gid_attr_ndev_rcu(addr->sgid_attr);
-		if (IS_ERR(dev)) {
-			attempt->net = last_net(query);
-			return ib_addr_fail(attempt, IB_ADDR_CAUSE_DEVICE_GONE, PTR_ERR(dev));
-		}
+		if (IS_ERR(dev))
+			return lose_gid(query, attempt, PTR_ERR(dev));
 		attempt->net = dev_net(dev);
 		return dev->ifindex;
 	}
@@ -124,6 +177,7 @@ static int resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 
 	if (oif < 0)
 		return oif;
+	WRITE_ONCE(query->oif, oif);
 	if (attempt->first)
 		query->owner_hash = ib_addr_owner_hash(ib_addr_net_cookie(attempt->net), query->uid);
 	if (query->src.sa.sa_family == AF_IB)
@@ -158,22 +212,34 @@ static void write_result(struct ib_addr_query *query, const struct ib_addr_attem
 	addr->network = ib_addr_network(attempt->via, family);
 }
 
+/* All that a request of an application is spared if it succeeds */
+static noinline void report_facts(const struct ib_addr_query *query,
+				  struct ib_addr_attempt *attempt, int err)
+{
+	struct ib_addr_finding *finding = finding_of(query);
+	struct ib_addr_facts facts;
+
+	ib_addr_facts_of_query(&facts, query);
+	ib_addr_facts_add_attempt(&facts, attempt, err);
+	if (err)
+		attempt->cause = report_failure(query, &facts, attempt->net);
+	if (finding) {
+		finding->facts = facts;
+		finding->nud_state = attempt->nud_state;
+	}
+}
+
 static void report(struct ib_addr_query *query, struct ib_addr_attempt *attempt, int err)
 {
 	if (query->since)
 		attempt->waited_ns = ktime_sub(ib_addr_now(attempt), query->since);
 	if (!err)
 		attempt->cause = IB_ADDR_CAUSE_NONE;
-
-	if (query->origin == IB_ADDR_ORIGIN_IBADDR) {
-		struct ib_addr_finding *finding = container_of(query->addr, typeof(*finding), addr);
-
-		ib_addr_record_attempt(&finding->record, attempt, err);
-		finding->nud_state = attempt->nud_state;
-	}
+	if (err || query->origin == IB_ADDR_ORIGIN_IBADDR)
+		report_facts(query, attempt, err);
 
 	trace_ib_addr_complete(query, attempt, err);
-	ib_addr_stats_end(attempt->net, query, attempt, err);
+	ib_addr_stats_end(ib_addr_owner_home(query, attempt->net), query, attempt, err);
 }
 
 static void end(struct ib_addr_query *query, const struct ib_addr_attempt *attempt, int err)
@@ -259,7 +325,7 @@ void ib_addr_query_cancel_locked(struct ib_addr_query *query)
 {
 	trace_ib_addr_cancel(query);
 	rcu_read_lock();
-	ib_addr_stats_end(last_net(query), query, NULL, -ECANCELED);
+	ib_addr_stats_end(ib_addr_owner_home(query, query->addr->net), query, NULL, -ECANCELED);
 	rcu_read_unlock();
 	leave_locked(query);
 }

@@ -56,6 +56,9 @@ void ib_addr_solicit_news(struct neighbour *n)
 	    (doubted && state == NUD_STALE && !memcmp(lladdr, hop->probe.lladdr, sizeof(lladdr))))
 		goto unlock;
 
+	if (doubted && state & NUD_VALID && memcmp(lladdr, hop->probe.lladdr, sizeof(lladdr)))
+		this_cpu_inc(ib_addr_counters(dev_net(n->dev))->changed);
+
 	/* The entry may be gone again before a waiter gets to read it. */
 	if (state & NUD_VALID)
 		memcpy(hop->probe.lladdr, lladdr, sizeof(lladdr));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Counters and failures. A struct net is kept alive by RCU or by a reference. */
+/* The counters, and where a failure is told. A struct net is kept alive by RCU or by a reference. */
 #ifndef _IB_ADDR_STATS_H
 #define _IB_ADDR_STATS_H
 
@@ -11,6 +11,9 @@ struct ib_addr_counters {
 	u64 latency[IB_ADDR_LATENCY_BUCKETS];
 	u64 latency_sum_ns;
 	u64 probes;
+	u64 unconfirmed;
+	u64 changed;
+	u64 lost;
 };
 
 typedef void (*ib_addr_listener_t)(struct net *net, const struct ib_addr_record *failure);
@@ -21,7 +24,6 @@ struct ib_addr_counters __percpu *ib_addr_counters(const struct net *net);
 void ib_addr_stats_sum(const struct net *net, struct ib_addr_counters *sum);
 void ib_addr_stats_end(struct net *net, const struct ib_addr_query *query,
 		       const struct ib_addr_attempt *last, int err);
-bool ib_addr_stats_next_failure(const struct net *net, unsigned long *cursor,
-				struct ib_addr_record *failure);
+void ib_addr_stats_failure(struct net *net, struct ib_addr_record *failure);
 
 #endif /* _IB_ADDR_STATS_H */

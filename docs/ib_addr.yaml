@@ -7,7 +7,9 @@ uapi-header: rdma/ib_addr_netlink.h
 
 doc: >-
   Ask the RDMA address resolver, and read what waits in it and what failed.
-  A socket sees only its own network namespace.
+  A socket sees its own network namespace. Without CAP_NET_ADMIN there, it sees
+  only requests of the effective user that opened it, and of processes in the
+  reader's PID namespace.
 
 definitions:
   - name: latency-buckets
@@ -23,6 +25,18 @@ definitions:
     type: const
     doc: Set in the sequence number of each question that ib_addr sends to the RDMA LS group.
     value: 0x80000000
+  - name: failures-kept
+    type: const
+    doc: The most records of failures that the host keeps.
+    value: 4096
+  - name: max-rails
+    type: const
+    doc: The most rails whose failures are counted apart.
+    value: 128
+  - name: cgroup-size
+    type: const
+    doc: A longer path is cut, so that it fits with its NUL.
+    value: 512
   - name: origin
     type: enum
     doc: Who made a request.
@@ -60,6 +74,9 @@ definitions:
       - {name: responder-refused, doc: A listener refused and none answered.}
       - {name: responder-silent, doc: No listener replied.}
       - {name: no-port, doc: No InfiniBand port suits an AF_IB destination.}
+      - {name: no-device-route, doc: No route leads there by the caller's device.}
+      - {name: link-local-silent, doc: Nobody answered for a link-local destination.}
+      - {name: family-mismatch, doc: One address is IPv4 and the other IPv6.}
   - name: via
     type: enum
     doc: The kind of route.
@@ -82,7 +99,7 @@ attribute-sets:
         checks: {max-len: 16}
       - name: src
         type: binary
-        doc: The source, in the form of dst.
+        doc: The source, in the form of dst unless the cause is family-mismatch.
         checks: {max-len: 16}
       - name: ifindex
         type: u32
@@ -106,14 +123,16 @@ attribute-sets:
       - name: pid
         type: u32
         doc: >-
-          The process that made the request. A dump gives it in the reader's
-          PID namespace, and a notification in the initial one.
+          The process that made the request, in the reader's PID namespace.
+          It is left out, with comm, if it never was in that.
       - name: comm
         type: string
         doc: The name of pid, if that still lived. It need not be UTF-8.
       - name: time-ns
         type: u64
-        doc: CLOCK_REALTIME when the request ended, or was dumped if it waits.
+        doc: >-
+          CLOCK_REALTIME when the request ended (the latest, if count is
+          above 1), or was dumped if it waits.
       - name: waited-ns
         type: u64
         doc: How long it had waited by time-ns.
@@ -138,9 +157,54 @@ attribute-sets:
         doc: The answer on InfiniBand.
       - name: rdma-device
         type: string
-        doc: The RDMA device that has the source address.
+        doc: The RDMA device that has the source address or GID.
       - name: rdma-port
         type: u32
+      - name: gid-index
+        type: u32
+        doc: The index that verbs gave, or else the source's, for RoCE v2 if it has both.
+      - name: better-gid-index
+        type: u32
+        doc: >-
+          With link-local-silent or family-mismatch, a routable RoCE v2 GID of
+          that port and of the caller's namespace.
+      - name: host-ifname
+        type: string
+        doc: >-
+          The device of the initial namespace that ifindex is or is stacked on.
+          Only with all.
+      - name: netns
+        type: u32
+        doc: The inode number of the caller's network namespace.
+      - name: netns-gone
+        type: flag
+        doc: That has been deleted, and its number may be another's by now.
+      - name: uid
+        type: u32
+        doc: The caller's effective user, if the reader's user namespace maps it.
+      - name: kernel
+        type: flag
+        doc: A kernel thread or a kernel ULP made the request. It has no uid.
+      - name: cgroup
+        type: string
+        doc: >-
+          The path of the process's cgroup, in the hierarchy where it is
+          deepest. Only for a reader in the initial PID namespace. It need not
+          be UTF-8.
+      - name: id
+        type: u64
+        doc: The number of a failure's record. Its repeats have the same.
+      - name: count
+        type: u64
+        doc: How many equal failures the record stands for.
+      - name: first-time-ns
+        type: u64
+        doc: CLOCK_REALTIME when the first of those ended.
+      - name: all
+        type: flag
+        doc: >-
+          Ask about all namespaces. This needs CAP_NET_ADMIN, in the initial
+          network and user namespaces.
   - name: stats
     attributes:
       - name: pad
@@ -152,7 +216,7 @@ attribute-sets:
       - name: causes
         type: binary
         sub-type: u64
-        doc: Failures, by cause.
+        doc: Failures, by cause. Later versions may make it longer.
       - name: latency
         type: binary
         sub-type: u64
@@ -168,6 +232,37 @@ attribute-sets:
       - name: probes
         type: u64
         doc: ARP and ND probes sent on top of the kernel's own.
+      - name: unconfirmed
+        type: u64
+        doc: Answers that came from a neighbour entry that was still STALE.
+      - name: changed
+        type: u64
+        doc: Confirmations of a STALE entry that found another address.
+      - name: lost
+        type: u64
+        doc: Failures that are no longer on record.
+      - name: all
+        type: flag
+        doc: As for a request. Deleted namespaces count too.
+  - name: rail
+    doc: >-
+      The failures of one origin on one rail. The rail without names has those
+      that had no device of the host's, and those beyond max-rails.
+    attributes:
+      - name: ifname
+        type: string
+        doc: As host-ifname of a request.
+      - name: rdma-device
+        type: string
+      - name: rdma-port
+        type: u32
+      - name: origin
+        type: u32
+        enum: origin
+      - name: causes
+        type: binary
+        sub-type: u64
+        doc: Failures, by cause.
 
 operations:
   list:
@@ -188,37 +283,70 @@ operations:
       event:
         attributes: [dst, src, ifindex, timeout-ms, ifname, via, next-hop,
                      origin, time-ns, waited-ns, error, cause, nud-state,
-                     hoplimit, lladdr, dgid, rdma-device, rdma-port]
+                     hoplimit, lladdr, dgid, rdma-device, rdma-port, gid-index,
+                     better-gid-index]
     - name: pending-get
       doc: >-
         The waiting requests. Each that waits for one next hop throughout the
         dump appears once.
       attribute-set: request
-      flags: [uns-admin-perm]
       dump:
-        reply: &record
+        request: &all
+          attributes: [all]
+        reply:
           attributes: [dst, src, ifindex, timeout-ms, ifname, via, next-hop,
-                       origin, pid, comm, time-ns, waited-ns, error, cause]
+                       origin, pid, comm, time-ns, waited-ns, error, cause,
+                       rdma-device, rdma-port, gid-index, better-gid-index,
+                       host-ifname, netns, netns-gone, uid, kernel, cgroup]
     - name: failure-get
       doc: >-
-        The latest 1024 failures of origin ibaddr and the latest 1024 of all
-        others, oldest first.
+        The failures on record, in the order of their IDs, or the one that has
+        an ID. That gives ESRCH if it is gone or not the reader's to see.
       attribute-set: request
-      flags: [uns-admin-perm]
+      do:
+        request:
+          attributes: [id, all]
+        reply: &record
+          attributes: [dst, src, ifindex, timeout-ms, ifname, via, next-hop,
+                       origin, pid, comm, time-ns, waited-ns, error, cause,
+                       rdma-device, rdma-port, gid-index, better-gid-index,
+                       host-ifname, netns, netns-gone, uid, kernel, cgroup, id,
+                       count, first-time-ns]
       dump:
+        request: *all
         reply: *record
     - name: failure-ntf
-      doc: A request has failed. Joining the group needs CAP_NET_ADMIN.
-      notify: failure-get
+      doc: >-
+        A request has failed. It goes to the group failures in the caller's
+        namespace, and to all-failures in the initial one. Joining either needs
+        CAP_NET_ADMIN. A listener may be in a container, so the caller is not
+        named: ask failure-get for the ID.
+      attribute-set: request
+      event:
+        attributes: [dst, src, ifindex, timeout-ms, ifname, via, next-hop,
+                     origin, time-ns, waited-ns, error, cause, rdma-device,
+                     rdma-port, gid-index, better-gid-index, host-ifname, netns,
+                     netns-gone, id]
       mcgrp: failures
     - name: stats-get
       doc: The counters, since the module was loaded or the namespace was made.
       attribute-set: stats
       do:
+        request: *all
         reply:
           attributes: [outcomes, causes, latency, latency-sum-ns, pending,
-                       probes]
+                       probes, unconfirmed, changed, lost]
+    - name: rail-get
+      doc: >-
+        The failures of all namespaces since the module was loaded. Only in the
+        initial network namespace.
+      attribute-set: rail
+      flags: [admin-perm]
+      dump:
+        reply:
+          attributes: [ifname, rdma-device, rdma-port, origin, causes]
 
 mcast-groups:
   list:
     - name: failures
+    - name: all-failures

@@ -1,14 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Just enough netlink for the tests' own needs, such as ib_addr's counters."""
 import os
+import re
 import socket
 import struct
+from pathlib import Path
 
 NETLINK_GENERIC, GENL_ID_CTRL, SOL_NETLINK, NETLINK_ADD_MEMBERSHIP = 16, 16, 270, 1
 NETLINK_RDMA, NLDEV_NEWLINK = 20, 5 << 10 | 3
 HEADER = struct.Struct("IHHII")
 ORIGINS = "cm", "verbs", "client", "ibaddr"
 OUTCOMES = "immediate", "waited", "failed", "cancelled"
+UAPI = Path(__file__).parents[2] / "include/uapi/rdma/ib_addr_netlink.h"
+FAILURE_GET, STATS_GET, DUMP, DONE = 4, 6, 0x301, 3
+DST, PID, COMM, UID, CGROUP, ID, ALL, STATS_ALL = 2, 10, 11, 27, 29, 30, 33, 11
+
+
+def uapi_constant(name):
+    return int(re.search(rf"#define IB_ADDR_{name}\s+(\d+)", UAPI.read_text())[1])
 
 
 def attribute(kind, data):
@@ -60,19 +69,55 @@ def family_id(sock):
 
 
 def monitor():
-    """A socket that has joined the family's one multicast group."""
+    """A socket that hears of the failures of its namespace."""
     sock = open_socket()
-    group, = attributes(look_up_family(sock)[7]).values()
-    sock.setsockopt(SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, attributes(group)[2])
+    groups = map(attributes, attributes(look_up_family(sock)[7]).values())
+    number, = (group[2] for group in groups if group[1] == b"failures\0")
+    sock.setsockopt(SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, number)
     return sock
 
 
-def counters(namespace):
-    """Counts by "ORIGIN.OUTCOME" and by ORIGIN, and "pending" and "probes"."""
+def parse_request(data):
+    """The destination and the caller in a message about an IPv4 request."""
+    found = attributes(data[HEADER.size + 4:])
+    numbers = {key: struct.unpack("I", found[kind])[0] for key, kind in (("pid", PID), ("uid", UID)) if kind in found}
+    texts = {key: found[kind][:-1] for key, kind in (("comm", COMM), ("cgroup", CGROUP)) if kind in found}
+    return {"dst": socket.inet_ntoa(found[DST])} | numbers | texts
+
+
+def read_request(sock):
+    return parse_request(sock.recv(65536))
+
+
+def failures(all=False):
+    """As the kernel lists them, which for thousands is quicker than ibaddr's JSON."""
+    records = []
+    with open_socket() as sock:
+        sock.send(message(family_id(sock), DUMP, 1, struct.pack("BBH", FAILURE_GET, 1, 0) + attribute(ALL, b"") * all))
+        while True:
+            data, offset = sock.recv(65536), 0
+            while offset < len(data):
+                length, kind = HEADER.unpack_from(data, offset)[:2]
+                if kind == DONE:
+                    return records
+                records.append(parse_request(data[offset:offset + length]))
+                offset += length
+
+
+def has_failure(sock, id):
+    try:
+        return ask(sock, family_id(sock), FAILURE_GET, attribute(ID, struct.pack("Q", id)))[ID] == struct.pack("Q", id)
+    except ProcessLookupError:
+        return False
+
+
+def counters(namespace, all=False):
+    """Counts by "ORIGIN.OUTCOME" and by ORIGIN, and those that have a name of their own."""
     with namespace.entered(), open_socket() as sock:
-        family = family_id(sock)
-        reply = {kind: memoryview(data).cast("Q") for kind, data in ask(sock, family, 6).items()}
-    counts = {"pending": reply[6][0], "probes": reply[7][0]}
+        reply = ask(sock, family_id(sock), STATS_GET, attribute(STATS_ALL, b"") * all)
+    reply = {kind: memoryview(data).cast("Q") for kind, data in reply.items()}
+    names = "pending", "probes", "unconfirmed", "changed", "lost"
+    counts = {name: reply[kind][0] for kind, name in enumerate(names, 6)}
     for i, origin in enumerate(ORIGINS):
         row = reply[2][i * len(OUTCOMES):(i + 1) * len(OUTCOMES)]
         counts |= {origin: sum(row)} | {f"{origin}.{name}": n for name, n in zip(OUTCOMES, row)}

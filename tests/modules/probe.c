@@ -112,6 +112,11 @@ static const struct ib_gid_attr *find_sgid(struct net *net, struct order *order)
 	struct ib_device *device = NULL;
 	union ib_gid gid;
 
+	/* A pod's RDMA device, and perhaps even its GID, is on a net device of the host. */
+	if (!lower)
+		lower = dev_get_by_index(&init_net, order->rdma_ifindex);
+	if (!dev)
+		dev = dev_get_by_index(&init_net, order->ifindex);
 	if (lower && dev)
 		device = ib_device_get_by_netdev(lower, RDMA_DRIVER_UNKNOWN);
 	if (device) {

@@ -40,7 +40,7 @@ class Resolve(IbaddrCase):
                          rf"(?s)rdma port +{rxe}/1\n.*INCOMPLETE\n.*failed at +neighbour: Connection "
                          r"timed out\ncause +neighbour-silent\n.*\ntry +Check")
         self.assertMembers(self.json("resolve 10.1.0.2 from fd00:1::1", status=2), resolved=False,
-                           step="request", cause="invalid", errno=errno.EINVAL)
+                           step="source", cause="family-mismatch", errno=errno.EINVAL)
 
         fabric = self.enterContext(contextlib.closing(Fabric()))
         fabric.add_device("sim0", Port([gid(2, 1)]))

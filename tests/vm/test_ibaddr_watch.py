@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from lib import genl, guest
+from lib import genl, guest, jobs
 from lib.ibaddr import IbaddrCase
 from lib.net import V4, V6, mac
 
@@ -43,13 +43,16 @@ class Watch(IbaddrCase):
         failures = self.ibaddr("failures")
         self.assertEqual(failures.stdout.partition(" ")[2],
                          f"dst {V4.far} cause no-route error ENETUNREACH waited 0us origin cm "
-                         f"pid {os.getpid()} comm {name}\n")
+                         f"uid 0 pid {os.getpid()} comm {name}\n")
         self.assertIn("ip route get", failures.stderr)
 
-    def test_only_stats_needs_no_permission(self):
-        for words in "resolve 127.0.0.1", "pending", "failures", "monitor":
+    def test_resolve_and_monitor_name_the_capability_that_they_need(self):
+        for words in "resolve 127.0.0.1", "monitor":
             done = self.ibaddr(words, user=NOBODY, status=2, timeout=20)
-            self.assertIn("needs CAP_NET_ADMIN", done.stderr)
+            self.assertIn("needs CAP_NET_ADMIN; run it as root", done.stderr)
+            done = self.ibaddr(words, preexec_fn=jobs.drop_net_admin, status=2, timeout=20)
+            self.assertIn("needs CAP_NET_ADMIN, which root lacks here", done.stderr)
+            self.assertNotIn("as root", done.stderr)
         self.assertEqual(self.json("stats", user=NOBODY)["pending"], 0)
 
         # ibaddr gives up before it sends a resolve, so ask the kernel itself.
@@ -103,12 +106,17 @@ class Lifetime(IbaddrCase):
             'wait_seconds_bucket{le="16.777216"}': 2, 'wait_seconds_bucket{le="+Inf"}': 2})
         self.assertAlmostEqual(samples["wait_seconds_sum"], stats["latency_sum_ns"] / 1e9, places=5)
 
-    def test_check_pushes_out_no_failure_of_an_application(self):
+    def test_ibaddr_pushes_out_no_failure_of_an_application(self):
         self.probe.resolve(V4.far)
-        hosts = [V4.address(7, i) for i in range(1030)]
-        self.ibaddr("check -", input="\n".join(hosts), status=2)
-        self.assertEqual(re.findall(r" dst (\S+)", self.ibaddr("failures").stdout),
-                         [V4.far] + hosts[-1024:])
+        kept = genl.uapi_constant("FAILURES_KEPT")
+        sock, family = self.connect()
+        self.probe.submit_many("11.0.0.0", range(99))
+        for i in range(kept):
+            genl.ask(sock, family, 1, genl.attribute(genl.DST, bytes([12, 0, i >> 8, i & 255])))
+        dsts = re.findall(r" dst (\S+)", self.ibaddr("failures").stdout)
+        self.assertEqual(dsts[:100], [V4.far] + [f"11.0.0.{i}" for i in range(99)])
+        self.assertEqual(dsts[-1], f"12.0.{kept - 1 >> 8}.255")
+        self.assertNotIn("12.0.0.99", dsts)
 
     def test_unloading_under_a_check_and_a_monitor(self):
         self.link()

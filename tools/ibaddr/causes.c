@@ -11,7 +11,7 @@ static const struct cause causes[] = {
 	[IB_ADDR_CAUSE_INVALID] = {
 		"invalid", "request",
 		"The addresses do not make a question.",
-		"Use a source and a destination of one family, and one that this kernel has on.",
+		"Use addresses of a family that this kernel has on, and for AF_IB a P_Key and a GID that are not zero.",
 	},
 	[IB_ADDR_CAUSE_NO_MEMORY] = {
 		"no-memory", "request",
@@ -87,6 +87,21 @@ static const struct cause causes[] = {
 		"no-port", "rdma port",
 		"No active InfiniBand port has the P_Key and the subnet of the GID.",
 		"Look at \"rdma link\", and at the partitions that the subnet manager gives this host.",
+	},
+	[IB_ADDR_CAUSE_NO_DEVICE_ROUTE] = {
+		"no-device-route", "route",
+		"No route leads to the destination by this device, so the kernel asked for it on a link where it is not.",
+		"Compare \"ip route show table all dev DEV\" and \"ip rule\" with the address. Add this rail's route, or use the peer's address on this rail.",
+	},
+	[IB_ADDR_CAUSE_LINK_LOCAL_SILENT] = {
+		"link-local-silent", "neighbour",
+		"Nobody on this link has that link-local GID, and such a GID cannot cross a router.",
+		"If the peer is on another subnet, give both ends a GID index with a routable address (NCCL_IB_GID_INDEX, UCX_IB_GID_INDEX). The record's better-gid-index is one, if this port has any. If not, check that the peer is up.",
+	},
+	[IB_ADDR_CAUSE_FAMILY_MISMATCH] = {
+		"family-mismatch", "source",
+		"One of the two addresses or GIDs is IPv4, and the other is IPv6.",
+		"Give both ends a GID index of one family (NCCL_IB_GID_INDEX, UCX_IB_GID_INDEX); the first ones are link-local IPv6. The record's better-gid-index suits this peer, if this port has any that does.",
 	},
 };
 

@@ -12,6 +12,8 @@
 /* The longest name from the kernel, an RDMA device's, with every byte escaped */
 #define NAME_SIZE (4 * 64)
 
+#define NS_PER_SEC 1000000000
+
 /* The attributes of one message, by type. They point into the message. */
 struct request {
 	const struct nlattr *attrs[IB_ADDR_A_REQUEST_MAX + 1];
@@ -30,6 +32,15 @@ struct cause_set {
 	size_t count;
 };
 
+/* The failures of one origin on one rail. A name is printable, and empty if it is not known. */
+struct rail_counts {
+	char dev[NAME_SIZE];
+	char rdma_device[NAME_SIZE];
+	uint32_t rdma_port;
+	uint32_t origin;
+	uint64_t causes[__IB_ADDR_CAUSE_MAX];
+};
+
 struct stats {
 	uint64_t outcomes[__IB_ADDR_ORIGIN_MAX][__IB_ADDR_OUTCOME_MAX];
 	uint64_t causes[__IB_ADDR_CAUSE_MAX];
@@ -37,6 +48,13 @@ struct stats {
 	uint64_t latency_sum_ns;
 	uint64_t pending;
 	uint64_t probes;
+	uint64_t unconfirmed;
+	uint64_t changed;
+	uint64_t lost;
+
+	/* With --all */
+	struct rail_counts *rails;
+	size_t nr_rails;
 };
 
 /* causes.c */
@@ -58,13 +76,15 @@ const char *errno_name(int error);
 struct netlink {
 	struct mnl_socket *socket;
 	uint16_t family;
-	uint32_t failures_group;
+	uint32_t failures_group;	/* with --all, the host's */
 };
 
 void netlink_open(struct netlink *nl);
 struct nlmsghdr *netlink_put(void *buffer, uint16_t family, uint8_t cmd, uint16_t flags);
 void netlink_ask(struct netlink *nl, uint8_t cmd, uint16_t flags, mnl_cb_t reply, void *data);
+int netlink_get_failure(struct netlink *nl, uint64_t id, mnl_cb_t reply, void *data);
 void netlink_attrs(const struct nlmsghdr *nlh, const struct nlattr **attrs, unsigned int max);
+const char *netlink_text(const struct nlattr *attr, char *text, size_t size);
 _Noreturn void netlink_die(int error);
 
 /* prometheus.c */
@@ -78,5 +98,13 @@ const char *request_device(const struct request *request, char text[NAME_SIZE]);
 void request_print_way(const struct request *request);
 void request_print(const struct request *request);
 void request_add_json(const struct request *request, struct json_object *object);
+
+/* since.c */
+uint64_t since_parse(const char *text);
+
+/* stats.c */
+void stats_get(struct netlink *nl, struct stats *stats);
+void stats_each_count(const struct stats *stats,
+		      void (*show)(const struct rail_counts *rail, unsigned int cause, void *data), void *data);
 
 #endif /* IBADDR_MODULE_H */

@@ -29,18 +29,48 @@ static void check_unloaded(const struct netlink *nl, const struct nlmsghdr *nlh)
 		die(EXIT_FAILED, "the ib_addr module was unloaded");
 }
 
+/* Answers come on a socket of their own, so that they do not queue behind a storm. */
+struct monitor {
+	struct netlink listener;
+	struct netlink asker;
+};
+
+static void print_failure(const struct request *failure)
+{
+	request_print(failure);
+	putchar('\n');
+	flush_output();
+}
+
+/* The record may have been repeated since, so only the caller is taken from it. */
+static int print_with_caller(const struct nlmsghdr *nlh, void *data)
+{
+	static const int types[] = {
+		IB_ADDR_A_REQUEST_UID, IB_ADDR_A_REQUEST_KERNEL, IB_ADDR_A_REQUEST_CGROUP,
+		IB_ADDR_A_REQUEST_PID, IB_ADDR_A_REQUEST_COMM,
+	};
+	struct request record, failure = *(const struct request *)data;
+
+	request_parse(nlh, &record);
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		failure.attrs[types[i]] = record.attrs[types[i]];
+	print_failure(&failure);
+	return MNL_CB_OK;
+}
+
 static int hear(const struct nlmsghdr *nlh, void *data)
 {
-	const struct netlink *nl = data;
+	struct monitor *monitor = data;
 	struct request failure;
+	uint64_t id;
 
 	if (nlh->nlmsg_type == GENL_ID_CTRL) {
-		check_unloaded(nl, nlh);
-	} else if (nlh->nlmsg_type == nl->family) {
+		check_unloaded(&monitor->listener, nlh);
+	} else if (nlh->nlmsg_type == monitor->listener.family) {
 		request_parse(nlh, &failure);
-		request_print(&failure);
-		putchar('\n');
-		flush_output();
+		id = request_number(&failure, IB_ADDR_A_REQUEST_ID);
+		if (!id || netlink_get_failure(&monitor->asker, id, print_with_caller, &failure))
+			print_failure(&failure);
 	}
 	return MNL_CB_OK;
 }
@@ -49,22 +79,29 @@ static int do_monitor(char **argv)
 {
 	_Alignas(struct nlmsghdr) char buffer[NETLINK_BUFFER_SIZE];
 	int room = RECEIVE_ROOM;
-	struct netlink nl;
+	struct monitor monitor;
+	struct netlink *nl = &monitor.listener;
+	struct stats stats;
 
 	args_end(argv);
-	netlink_open(&nl);
+	netlink_open(nl);
+	netlink_open(&monitor.asker);
+
+	/* A pod could join the host's group, and would hear nothing. This is refused there. */
+	if (all_namespaces)
+		stats_get(&monitor.asker, &stats);
 
 	/* Refused in a user namespace, where the default room has to do. */
-	setsockopt(mnl_socket_get_fd(nl.socket), SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room));
-	join(&nl, CTRL_GROUP);
-	join(&nl, nl.failures_group);
+	setsockopt(mnl_socket_get_fd(nl->socket), SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room));
+	join(nl, CTRL_GROUP);
+	join(nl, nl->failures_group);
 
 	for (;;) {
-		ssize_t len = mnl_socket_recvfrom(nl.socket, buffer, sizeof(buffer));
+		ssize_t len = mnl_socket_recvfrom(nl->socket, buffer, sizeof(buffer));
 
 		if (len < 0 && errno == ENOBUFS)
 			fputs("ibaddr: failures came too fast, and some are not shown\n", stderr);
-		else if (len < 0 || mnl_cb_run(buffer, len, 0, 0, hear, &nl) < 0)
+		else if (len < 0 || mnl_cb_run(buffer, len, 0, 0, hear, &monitor) < 0)
 			netlink_die(errno);
 	}
 }
@@ -74,4 +111,5 @@ const struct command monitor_command = {
 	.arguments = "",
 	.purpose = "Follow failures as they happen.",
 	.run = do_monitor,
+	.takes_all = true,
 };

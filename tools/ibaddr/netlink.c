@@ -3,13 +3,20 @@
 #include <errno.h>
 #include <linux/genetlink.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ibaddr.h"
+
+#define REQUEST_SIZE 64
 
 _Noreturn void netlink_die(int error)
 {
 	if (error == ENOENT)
 		die(EXIT_FAILED, "the ib_addr module is not loaded; run \"modprobe ib_addr\" as root");
+	if (error == EPERM && all_namespaces)
+		die(EXIT_FAILED, "--all needs CAP_NET_ADMIN on the host, in its initial network and user namespaces");
+	if (error == EPERM && !geteuid())
+		die(EXIT_FAILED, "this needs CAP_NET_ADMIN, which root lacks here; add that capability to the container or service. It does not count for resolving inside a user namespace");
 	if (error == EPERM)
 		die(EXIT_FAILED, "this needs CAP_NET_ADMIN; run it as root, for example with sudo");
 	die(EXIT_FAILED, "cannot talk to the kernel: %s", strerror(error));
@@ -38,27 +45,72 @@ void netlink_attrs(const struct nlmsghdr *nlh, const struct nlattr **attrs, unsi
 			attrs[mnl_attr_get_type(attr)] = attr;
 }
 
+/* Return: the string in @attr, made printable in @text, or NULL if there is no @attr */
+const char *netlink_text(const struct nlattr *attr, char *text, size_t size)
+{
+	if (!attr)
+		return NULL;
+	if (mnl_attr_validate(attr, MNL_TYPE_NUL_STRING))
+		netlink_die(EPROTO);
+	return escape(mnl_attr_get_str(attr), text, size);
+}
+
+/* libmnl would take a dump that the kernel refused for an empty one. */
+static int read_end(const struct nlmsghdr *nlh, [[gnu::unused]] void *data)
+{
+	errno = -*(const int *)mnl_nlmsg_get_payload(nlh);
+	return errno ? MNL_CB_ERROR : MNL_CB_STOP;
+}
+
 /* @request is a dump or asks for an acknowledgement, so that its replies have an end. */
-static void exchange(struct netlink *nl, const struct nlmsghdr *request, mnl_cb_t reply, void *data)
+static int try_exchange(struct netlink *nl, const struct nlmsghdr *request, mnl_cb_t reply, void *data)
 {
 	_Alignas(struct nlmsghdr) char buffer[NETLINK_BUFFER_SIZE];
+	mnl_cb_t controls[] = { [NLMSG_ERROR] = read_end, [NLMSG_DONE] = read_end };
 	ssize_t ret = mnl_socket_sendto(nl->socket, request, request->nlmsg_len);
 
 	while (ret > 0) {
 		ret = mnl_socket_recvfrom(nl->socket, buffer, sizeof(buffer));
 		if (ret > 0)
-			ret = mnl_cb_run(buffer, ret, 0, 0, reply, data);
+			ret = mnl_cb_run2(buffer, ret, 0, 0, reply, data, controls, ARRAY_SIZE(controls));
 	}
-	if (ret < 0)
-		netlink_die(errno);
+	return ret < 0 ? errno : 0;
 }
 
-/* Send a command that has no attributes. @flags is NLM_F_DUMP or NLM_F_ACK. */
+static void exchange(struct netlink *nl, const struct nlmsghdr *request, mnl_cb_t reply, void *data)
+{
+	int error = try_exchange(nl, request, reply, data);
+
+	if (error)
+		netlink_die(error);
+}
+
+static struct nlmsghdr *put_question(struct netlink *nl, void *buffer, uint8_t cmd, uint16_t flags)
+{
+	struct nlmsghdr *nlh = netlink_put(buffer, nl->family, cmd, flags);
+
+	if (all_namespaces && cmd != IB_ADDR_CMD_RAIL_GET)
+		mnl_attr_put(nlh, cmd == IB_ADDR_CMD_STATS_GET ? IB_ADDR_A_STATS_ALL :
+								 IB_ADDR_A_REQUEST_ALL, 0, "");
+	return nlh;
+}
+
+/* Ask about this namespace or, with --all, the host. @flags is NLM_F_DUMP or NLM_F_ACK. */
 void netlink_ask(struct netlink *nl, uint8_t cmd, uint16_t flags, mnl_cb_t reply, void *data)
 {
-	_Alignas(struct nlmsghdr) char buffer[NLMSG_SPACE(GENL_HDRLEN)];
+	_Alignas(struct nlmsghdr) char buffer[REQUEST_SIZE];
 
-	exchange(nl, netlink_put(buffer, nl->family, cmd, flags), reply, data);
+	exchange(nl, put_question(nl, buffer, cmd, flags), reply, data);
+}
+
+/* Return: 0, or an errno, which is ESRCH if that failure is no longer on record */
+int netlink_get_failure(struct netlink *nl, uint64_t id, mnl_cb_t reply, void *data)
+{
+	_Alignas(struct nlmsghdr) char buffer[REQUEST_SIZE];
+	struct nlmsghdr *nlh = put_question(nl, buffer, IB_ADDR_CMD_FAILURE_GET, NLM_F_ACK);
+
+	mnl_attr_put_u64(nlh, IB_ADDR_A_REQUEST_ID, id);
+	return try_exchange(nl, nlh, reply, data);
 }
 
 static void read_group(const struct nlattr *group, struct netlink *nl)
@@ -73,7 +125,7 @@ static void read_group(const struct nlattr *group, struct netlink *nl)
 		else if (mnl_attr_get_type(attr) == CTRL_ATTR_MCAST_GRP_ID)
 			id = mnl_attr_get_u32(attr);
 	}
-	if (!strcmp(name, IB_ADDR_MCGRP_FAILURES))
+	if (!strcmp(name, all_namespaces ? IB_ADDR_MCGRP_ALL_FAILURES : IB_ADDR_MCGRP_FAILURES))
 		nl->failures_group = id;
 }
 
@@ -94,7 +146,7 @@ static int read_family(const struct nlmsghdr *nlh, void *data)
 
 void netlink_open(struct netlink *nl)
 {
-	_Alignas(struct nlmsghdr) char buffer[64] = {};
+	_Alignas(struct nlmsghdr) char buffer[REQUEST_SIZE] = {};
 	struct nlmsghdr *nlh = netlink_put(buffer, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
 
 	*nl = (struct netlink){ .socket = mnl_socket_open(NETLINK_GENERIC) };
@@ -103,4 +155,6 @@ void netlink_open(struct netlink *nl)
 
 	mnl_attr_put_strz(nlh, CTRL_ATTR_FAMILY_NAME, IB_ADDR_FAMILY_NAME);
 	exchange(nl, nlh, read_family, nl);
+	if (all_namespaces && !nl->failures_group)
+		die(EXIT_FAILED, "the ib_addr module that is loaded is too old for --all; reload it");
 }

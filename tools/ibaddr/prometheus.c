@@ -25,6 +25,32 @@ static void print_histogram(const struct stats *stats)
 	printf("ib_addr_wait_seconds_count %" PRIu64 "\n", count);
 }
 
+static void print_counter(const char *name, const char *help, uint64_t value)
+{
+	describe(name, "counter", help);
+	printf("ib_addr_%s %" PRIu64 "\n", name, value);
+}
+
+/* Dashboards show a label as it is, so it is kept to ASCII. An empty one counts as none. */
+static void print_label(const char *name, const char *value)
+{
+	printf("%s=\"", name);
+	for (const unsigned char *c = (const unsigned char *)value; *c; c++)
+		printf(*c > '~' ? "\\\\x%02x" : *c == '"' || *c == '\\' ? "\\%c" : "%c", *c);
+	fputs("\",", stdout);
+}
+
+static void print_count(const struct rail_counts *rail, unsigned int cause, [[gnu::unused]] void *data)
+{
+	fputs("ib_addr_device_failures_total{", stdout);
+	print_label("device", rail->dev);
+	print_label("rdma_device", rail->rdma_device);
+	/* A precision of 0 prints no digit for 0. */
+	printf("rdma_port=\"%.0" PRIu32 "\",origin=\"%s\",cause=\"%s\"} %" PRIu64 "\n",
+	       rail->rdma_port, origin_name(rail->origin), cause_of(cause)->name,
+	       rail->causes[cause]);
+}
+
 void prometheus_print(const struct stats *stats)
 {
 	describe("requests_total", "counter", "Requests that have ended.");
@@ -39,9 +65,21 @@ void prometheus_print(const struct stats *stats)
 		printf("ib_addr_failures_total{cause=\"%s\"} %" PRIu64 "\n", cause_of(cause)->name,
 		       stats->causes[cause]);
 
+	if (all_namespaces)
+		describe("device_failures_total", "counter",
+			 "Requests that failed, by the host's net device and RDMA port.");
+	stats_each_count(stats, print_count, NULL);
+
 	describe("pending_requests", "gauge", "Requests that are waiting.");
 	printf("ib_addr_pending_requests %" PRIu64 "\n", stats->pending);
-	describe("probes_total", "counter", "ARP and ND probes sent on top of the kernel's own.");
-	printf("ib_addr_probes_total %" PRIu64 "\n", stats->probes);
+	print_counter("probes_total", "ARP and ND probes sent on top of the kernel's own.",
+		      stats->probes);
+	print_counter("unconfirmed_answers_total",
+		      "Answers from a STALE neighbour entry that its peer had not confirmed.",
+		      stats->unconfirmed);
+	print_counter("changed_macs_total", "Confirmations of a STALE entry that found another MAC.",
+		      stats->changed);
+	print_counter("lost_failures_total", "Failures whose records had to make room for others.",
+		      stats->lost);
 	print_histogram(stats);
 }

@@ -7,13 +7,14 @@
 
 #include "ibaddr.h"
 
-#define NS_PER_SEC 1000000000
+#define CGROUP_SIZE (4 * IB_ADDR_CGROUP_SIZE)
 
 enum kind {
 	U32,
 	U64,
 	STRING,
 	ADDRESS,
+	FLAG,
 };
 
 /* In the order of the JSON members. A number that has a @name is shown by it. */
@@ -28,18 +29,26 @@ static const struct field {
 	{ IB_ADDR_A_REQUEST_VIA, "route", U32, via_name },
 	{ IB_ADDR_A_REQUEST_IFINDEX, "ifindex", U32, NULL },
 	{ IB_ADDR_A_REQUEST_IFNAME, "dev", STRING, NULL },
+	{ IB_ADDR_A_REQUEST_HOST_IFNAME, "host_dev", STRING, NULL },
 	{ IB_ADDR_A_REQUEST_RDMA_DEVICE, "rdma_device", STRING, NULL },
 	{ IB_ADDR_A_REQUEST_RDMA_PORT, "rdma_port", U32, NULL },
+	{ IB_ADDR_A_REQUEST_GID_INDEX, "gid_index", U32, NULL },
+	{ IB_ADDR_A_REQUEST_BETTER_GID_INDEX, "better_gid_index", U32, NULL },
 	{ IB_ADDR_A_REQUEST_NEXT_HOP, "next_hop", ADDRESS, NULL },
 	{ IB_ADDR_A_REQUEST_NUD_STATE, "neighbour", U32, nud_name },
 	{ IB_ADDR_A_REQUEST_LLADDR, "mac", ADDRESS, NULL },
 	{ IB_ADDR_A_REQUEST_DGID, "gid", ADDRESS, NULL },
 	{ IB_ADDR_A_REQUEST_HOPLIMIT, "hoplimit", U32, NULL },
 	{ IB_ADDR_A_REQUEST_ORIGIN, "origin", U32, origin_name },
+	{ IB_ADDR_A_REQUEST_NETNS, "netns", U32, NULL },
+	{ IB_ADDR_A_REQUEST_NETNS_GONE, "netns_gone", FLAG, NULL },
+	{ IB_ADDR_A_REQUEST_UID, "uid", U32, NULL },
+	{ IB_ADDR_A_REQUEST_KERNEL, "kernel", FLAG, NULL },
 	{ IB_ADDR_A_REQUEST_PID, "pid", U32, NULL },
 	{ IB_ADDR_A_REQUEST_COMM, "comm", STRING, NULL },
 	{ IB_ADDR_A_REQUEST_TIMEOUT_MS, "timeout_ms", U32, NULL },
 	{ IB_ADDR_A_REQUEST_WAITED_NS, "waited_ns", U64, NULL },
+	{ IB_ADDR_A_REQUEST_COUNT, "count", U64, NULL },
 };
 
 void request_parse(const struct nlmsghdr *nlh, struct request *request)
@@ -72,9 +81,9 @@ static const char *field_text(const struct request *request, const struct field 
 
 	switch (field->kind) {
 	case STRING:
-		if (mnl_attr_validate(attr, MNL_TYPE_NUL_STRING))
-			netlink_die(EPROTO);
-		return escape(mnl_attr_get_str(attr), text, NAME_SIZE);
+		return netlink_text(attr, text, NAME_SIZE);
+	case FLAG:
+		return field->key;
 	case ADDRESS:
 		if (mnl_attr_get_payload_len(attr) > sizeof(address.bytes))
 			netlink_die(EPROTO);
@@ -110,16 +119,20 @@ const char *request_device(const struct request *request, char text[NAME_SIZE])
 }
 
 /* When a failed request ended, or a waiting one began to wait */
-static const char *format_time(const struct request *request, char text[NAME_SIZE])
+static uint64_t time_of(const struct request *request)
 {
 	uint64_t ns = request_number(request, IB_ADDR_A_REQUEST_TIME_NS);
-	time_t seconds;
+
+	if (request_number(request, IB_ADDR_A_REQUEST_ERROR))
+		return ns;
+	return ns - request_number(request, IB_ADDR_A_REQUEST_WAITED_NS);
+}
+
+static const char *format_time(uint64_t ns, char text[NAME_SIZE])
+{
+	time_t seconds = ns / NS_PER_SEC;
 	struct tm tm;
 	size_t len;
-
-	if (!request_number(request, IB_ADDR_A_REQUEST_ERROR))
-		ns -= request_number(request, IB_ADDR_A_REQUEST_WAITED_NS);
-	seconds = ns / NS_PER_SEC;
 
 	if (json_output)
 		gmtime_r(&seconds, &tm);
@@ -147,21 +160,79 @@ void request_print_way(const struct request *request)
 	print_pair("dev", request_device(request, text));
 }
 
+static void print_port(const struct request *request)
+{
+	char text[NAME_SIZE];
+
+	if (request_text(request, IB_ADDR_A_REQUEST_RDMA_DEVICE, text))
+		printf(" rdma %s/%" PRIu64, text, request_number(request, IB_ADDR_A_REQUEST_RDMA_PORT));
+	print_pair("gid-index", request_text(request, IB_ADDR_A_REQUEST_GID_INDEX, text));
+}
+
+static void print_host_device(const struct request *request)
+{
+	char text[NAME_SIZE], own[NAME_SIZE];
+
+	if (request_text(request, IB_ADDR_A_REQUEST_HOST_IFNAME, text) &&
+	    strcmp(text, request_device(request, own) ?: ""))
+		print_pair("host-dev", text);
+}
+
+static const char *cgroup_of(const struct request *request, char text[CGROUP_SIZE])
+{
+	return netlink_text(request->attrs[IB_ADDR_A_REQUEST_CGROUP], text, CGROUP_SIZE);
+}
+
+/* A space in the path would start another key. */
+static void print_cgroup(const struct request *request)
+{
+	char text[CGROUP_SIZE];
+	const char *c = cgroup_of(request, text);
+
+	if (!c || !strcmp(c, "/"))
+		return;
+
+	fputs(" cgroup ", stdout);
+	for (; *c; c++)
+		printf(*c == ' ' ? "\\x%02x" : "%c", *c);
+}
+
+static void print_caller(const struct request *request)
+{
+	char text[NAME_SIZE];
+
+	if (all_namespaces)
+		print_pair(request->attrs[IB_ADDR_A_REQUEST_NETNS_GONE] ? "deleted-netns" : "netns",
+			   request_text(request, IB_ADDR_A_REQUEST_NETNS, text));
+	print_pair("uid", request_text(request, IB_ADDR_A_REQUEST_UID, text) ?:
+			  request_text(request, IB_ADDR_A_REQUEST_KERNEL, text));
+	print_cgroup(request);
+	print_pair("pid", request_text(request, IB_ADDR_A_REQUEST_PID, text));
+	/* Last, because it may hold spaces */
+	print_pair("comm", request_text(request, IB_ADDR_A_REQUEST_COMM, text));
+}
+
 static void print_line(const struct request *request)
 {
 	int error = request_number(request, IB_ADDR_A_REQUEST_ERROR);
 	char text[NAME_SIZE];
 
-	fputs(format_time(request, text), stdout);
+	fputs(format_time(time_of(request), text), stdout);
 	request_print_way(request);
+	print_host_device(request);
+	print_port(request);
 	print_pair("cause", cause_of(request_number(request, IB_ADDR_A_REQUEST_CAUSE))->name);
+	print_pair("better-gid-index", request_text(request, IB_ADDR_A_REQUEST_BETTER_GID_INDEX, text));
 	if (error)
 		print_pair("error", errno_name(error));
 	print_pair("waited", duration(request_number(request, IB_ADDR_A_REQUEST_WAITED_NS)).text);
+	if (request_number(request, IB_ADDR_A_REQUEST_COUNT) > 1) {
+		print_pair("count", request_text(request, IB_ADDR_A_REQUEST_COUNT, text));
+		print_pair("first",
+			   format_time(request_number(request, IB_ADDR_A_REQUEST_FIRST_TIME_NS), text));
+	}
 	print_pair("origin", request_text(request, IB_ADDR_A_REQUEST_ORIGIN, text));
-	print_pair("pid", request_text(request, IB_ADDR_A_REQUEST_PID, text));
-	/* Last, because it may hold spaces */
-	print_pair("comm", request_text(request, IB_ADDR_A_REQUEST_COMM, text));
+	print_caller(request);
 }
 
 void request_add_json(const struct request *request, struct json_object *object)
@@ -174,6 +245,8 @@ void request_add_json(const struct request *request, struct json_object *object)
 
 		if (field->name || field->kind == STRING || field->kind == ADDRESS)
 			json_add_text(object, field->key, field_text(request, field, text));
+		else if (request->attrs[field->type] && field->kind == FLAG)
+			json_add(object, field->key, json_object_new_boolean(true));
 		else if (request->attrs[field->type])
 			json_add_number(object, field->key, request_number(request, field->type));
 	}
@@ -187,8 +260,9 @@ void request_add_json(const struct request *request, struct json_object *object)
 void request_print(const struct request *request)
 {
 	bool failed = request_number(request, IB_ADDR_A_REQUEST_ERROR);
+	uint64_t first_ns = request_number(request, IB_ADDR_A_REQUEST_FIRST_TIME_NS);
 	struct json_object *object;
-	char text[NAME_SIZE];
+	char text[CGROUP_SIZE];
 
 	if (!json_output) {
 		print_line(request);
@@ -196,8 +270,11 @@ void request_print(const struct request *request)
 	}
 
 	object = must(json_object_new_object());
-	json_add_text(object, failed ? "time" : "since", format_time(request, text));
+	json_add_text(object, failed ? "time" : "since", format_time(time_of(request), text));
+	if (first_ns)
+		json_add_text(object, "first_time", format_time(first_ns, text));
 	request_add_json(request, object);
+	json_add_text(object, "cgroup", cgroup_of(request, text));
 	json_add_text(object, "cause",
 		      cause_of(request_number(request, IB_ADDR_A_REQUEST_CAUSE))->name);
 	json_print(object, "");

@@ -30,7 +30,10 @@
 	EM(CAUSE_NO_RESPONDER, "no-responder")			\
 	EM(CAUSE_RESPONDER_REFUSED, "responder-refused")	\
 	EM(CAUSE_RESPONDER_SILENT, "responder-silent")		\
-	EMe(CAUSE_NO_PORT, "no-port")
+	EM(CAUSE_NO_PORT, "no-port")				\
+	EM(CAUSE_NO_DEVICE_ROUTE, "no-device-route")		\
+	EM(CAUSE_LINK_LOCAL_SILENT, "link-local-silent")	\
+	EMe(CAUSE_FAMILY_MISMATCH, "family-mismatch")
 
 #undef EM
 #undef EMe
