@@ -11,7 +11,7 @@ _ibaddr() {
 	done
 
 	case ${#words[@]},${words[0]-},$prev in
-	0,*) offer=(resolve check pending failures monitor stats help -j --json -a --all --version) ;;
+	0,*) offer=(resolve check doctor pending failures monitor stats help -j --json -a --all --version) ;;
 	1,stats,*) offer=(prometheus) ;;
 	1,failures,*) offer=(since) ;;
 	1,resolve,*) mapfile -t offer < <(compgen -A hostname) ;;
@@ -25,7 +25,8 @@ _ibaddr() {
 		done
 		;;
 	*,echo) offer=(on off) ;;
-	*,from | *,gid | *,timeout | *,names) ;;
+	*,from | *,gid | *,timeout | *,names | *,peers) ;;
+	*,doctor,*) offer=(dev peers) ;;
 	*,resolve,*) offer=(from dev gid timeout) ;;
 	*,check,*) offer=(from dev gid timeout names rails echo) ;;
 	esac

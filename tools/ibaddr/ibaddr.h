@@ -43,7 +43,7 @@ struct command {
 };
 
 extern const struct command resolve_command, check_command, pending_command, failures_command;
-extern const struct command monitor_command, stats_command;
+extern const struct command doctor_command, monitor_command, stats_command;
 
 /* main.c */
 extern bool all_namespaces;

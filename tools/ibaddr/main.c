@@ -9,8 +9,8 @@
 bool all_namespaces;
 
 static const struct command *const commands[] = {
-	&resolve_command, &check_command, &pending_command, &failures_command, &monitor_command,
-	&stats_command,
+	&resolve_command, &check_command, &doctor_command, &pending_command, &failures_command,
+	&monitor_command, &stats_command,
 };
 
 static int usage(FILE *file, int status)
