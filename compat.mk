@@ -23,6 +23,6 @@ ccflags-y += $(ib_addr_features)
 # vendor's symbol versions, and so load, with the kernel's structure layouts.
 ifneq ($(IB_CORE_DIR),)
 NOSTDINC_FLAGS += -I$(IB_CORE_DIR)/include -I$(IB_CORE_DIR)/include/uapi
-KBUILD_EXTRA_SYMBOLS += $(IB_CORE_DIR)/Module.symvers
+override KBUILD_EXTRA_SYMBOLS += $(IB_CORE_DIR)/Module.symvers
 ccflags-y += -DIB_ADDR_VENDOR_CORE
 endif
