@@ -35,11 +35,15 @@ static int check_host_admin(const struct sk_buff *request, struct netlink_ext_ac
 	return -EPERM;
 }
 
-/* The user is the one who opened the socket, so that no set-UID program can be made to ask. */
+/* The user is the one who opened the socket, so that no set-UID program can lend its rights. */
 static int identify(struct viewer *viewer, const struct sk_buff *request, bool all,
 		    struct netlink_ext_ack *extack)
 {
-	const struct cred *opener = NETLINK_CB(request).sk->sk_socket->file->f_cred;
+	const struct file *file = NETLINK_CB(request).sk->sk_socket->file;
+	const struct cred *opener = file->f_cred;
+	struct net *net = sock_net(request->sk);
+	bool admin = netlink_net_capable(request, CAP_NET_ADMIN) &&
+		     file_ns_capable(file, net->user_ns, CAP_NET_ADMIN);
 
 	*viewer = (struct viewer){
 		.scope = IB_ADDR_SCOPE_HOST,
@@ -50,9 +54,8 @@ static int identify(struct viewer *viewer, const struct sk_buff *request, bool a
 	if (all)
 		return check_host_admin(request, extack);
 
-	viewer->net_cookie = ib_addr_net_cookie(sock_net(request->sk));
-	viewer->scope = netlink_net_capable(request, CAP_NET_ADMIN) ? IB_ADDR_SCOPE_NET :
-								      IB_ADDR_SCOPE_USER;
+	viewer->net_cookie = ib_addr_net_cookie(net);
+	viewer->scope = admin ? IB_ADDR_SCOPE_NET : IB_ADDR_SCOPE_USER;
 	return 0;
 }
 
@@ -96,11 +99,20 @@ static int put_record(struct sk_buff *skb, void *header, const struct ib_addr_re
 
 /*
  * All listeners get the same message, and some may be in containers. So it does
- * not name the caller: each asks by the ID, and is told what it may know.
+ * not name the caller: each asks by the ID, and is told what it may know. The
+ * host's group gets no more than the ID, since older kernels let anybody join a
+ * group before it exists.
  */
+static bool put_news(struct sk_buff *skb, unsigned int group, const struct ib_addr_record *failure)
+{
+	if (group == GROUP_ALL_FAILURES)
+		return !nla_put_u64_64bit(skb, IB_ADDR_A_REQUEST_ID, failure->id, IB_ADDR_A_REQUEST_PAD);
+	return !ib_addr_message_put(skb, failure) &&
+	       !ib_addr_message_put_place(skb, failure, IB_ADDR_SCOPE_NET);
+}
+
 static void multicast(struct net *net, unsigned int group, const struct ib_addr_record *failure)
 {
-	enum ib_addr_scope scope = group == GROUP_FAILURES ? IB_ADDR_SCOPE_NET : IB_ADDR_SCOPE_HOST;
 	struct sk_buff *skb;
 	void *header;
 
@@ -112,8 +124,7 @@ static void multicast(struct net *net, unsigned int group, const struct ib_addr_
 		return;
 
 	header = genlmsg_put(skb, 0, 0, &family, 0, IB_ADDR_CMD_FAILURE_NTF);
-	if (end_message(skb, header, !header || ib_addr_message_put(skb, failure) ||
-			ib_addr_message_put_place(skb, failure, scope)))
+	if (end_message(skb, header, !header || !put_news(skb, group, failure)))
 		nlmsg_free(skb);
 	else
 		genlmsg_multicast_netns(&family, net, skb, 0, group, GFP_ATOMIC);

@@ -83,7 +83,10 @@ struct net_device *ib_addr_find_sibling(struct net_device *dev, const struct in6
 	sa_family_t family = ipv6_addr_v4mapped(ip) ? AF_INET : AF_INET6;
 	struct net_device *owner;
 
-	/* This passes over other links' link-local addresses, and spares a walk of all devices. */
+	if (ib_addr_is_link_local(ip))
+		return NULL;
+
+	/* This spares a walk of all devices. */
 	if (IS_ENABLED(CONFIG_IPV6) && family == AF_INET6 &&
 	    !(ipv6_mod_enabled() && ipv6_chk_addr(dev_net(dev), ip, dev, false)))
 		return NULL;

@@ -318,15 +318,15 @@ operations:
     - name: failure-ntf
       doc: >-
         A request has failed. It goes to the group failures in the caller's
-        namespace, and to all-failures in the initial one. Joining either needs
-        CAP_NET_ADMIN. A listener may be in a container, so the caller is not
-        named: ask failure-get for the ID.
+        namespace, and its ID alone to all-failures in the initial one. Joining
+        either needs CAP_NET_ADMIN. A listener may be in a container, so the
+        caller is not named: ask failure-get for the ID.
       attribute-set: request
       event:
         attributes: [dst, src, ifindex, timeout-ms, ifname, via, next-hop,
                      origin, time-ns, waited-ns, error, cause, rdma-device,
-                     rdma-port, gid-index, better-gid-index, host-ifname, netns,
-                     netns-gone, id]
+                     rdma-port, gid-index, better-gid-index, netns, netns-gone,
+                     id]
       mcgrp: failures
     - name: stats-get
       doc: The counters, since the module was loaded or the namespace was made.

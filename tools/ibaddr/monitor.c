@@ -42,6 +42,20 @@ static void print_failure(const struct request *failure)
 	flush_output();
 }
 
+static void note_loss(void)
+{
+	fputs("ibaddr: failures came too fast, and some are not shown\n", stderr);
+}
+
+static int print_record(const struct nlmsghdr *nlh, void *data)
+{
+	struct request record;
+
+	request_parse(nlh, &record);
+	print_failure(&record);
+	return MNL_CB_OK;
+}
+
 /* The record may have been repeated since, so only the caller is taken from it. */
 static int print_with_caller(const struct nlmsghdr *nlh, void *data)
 {
@@ -69,8 +83,12 @@ static int hear(const struct nlmsghdr *nlh, void *data)
 	} else if (nlh->nlmsg_type == monitor->listener.family) {
 		request_parse(nlh, &failure);
 		id = request_number(&failure, IB_ADDR_A_REQUEST_ID);
-		if (!id || netlink_get_failure(&monitor->asker, id, print_with_caller, &failure))
+		if (all_namespaces) {
+			if (netlink_get_failure(&monitor->asker, id, print_record, NULL))
+				note_loss();
+		} else if (!id || netlink_get_failure(&monitor->asker, id, print_with_caller, &failure)) {
 			print_failure(&failure);
+		}
 	}
 	return MNL_CB_OK;
 }
@@ -100,7 +118,7 @@ static int do_monitor(char **argv)
 		ssize_t len = mnl_socket_recvfrom(nl->socket, buffer, sizeof(buffer));
 
 		if (len < 0 && errno == ENOBUFS)
-			fputs("ibaddr: failures came too fast, and some are not shown\n", stderr);
+			note_loss();
 		else if (len < 0 || mnl_cb_run(buffer, len, 0, 0, hear, &monitor) < 0)
 			netlink_die(errno);
 	}
