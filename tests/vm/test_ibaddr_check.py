@@ -217,12 +217,14 @@ class OneSubnet(Rows, OnCluster):
         for words in (f"::ffff:{dst} from {long_form}", f"{dst} dev n1_2/1",
                       f"{'00:' * 10}255:255:{dst.replace('.', ':')} dev n1r2 gid {index}"):
             self.assertMembers(self.json(f"resolve {words}"), dst=dst, src=src, dev="n1r2", rdma_device="n1_2",
-                               mac=self.mac(2, 2), gid_index=index if " gid " in words else None)
+                               mac=self.mac(2, 2), gid_index=index)
 
         peer, = self.report([f"::ffff:{dst}"], f"dev n1_2:1 gid {index}")["hosts"]
         self.assertMembers(peer, dst=dst, src=src, verified=True)
         self.assertMembers(self.json(f"resolve {V4.far} dev n1_2 gid {index}", status=2, env=preloading("roce_v1")),
                            route="gateway", cause="roce-v1")
+        self.assertLines(self.ibaddr(f"resolve {dst} dev n1_2 gid 0", status=2).stdout,
+                         "gid index 0, RoCE v2", f"better gid {index}", "cause family-mismatch")
         for words, message in (("dev n1_2 gid 99", "n1_2/1 has no GID at index 99"),
                                (f"dev n1_1 from {src}", "is on n1r2, which does not have the RDMA port n1_1")):
             self.assertIn(message, self.ibaddr(f"resolve {dst} {words}", status=1).stderr)
@@ -242,6 +244,11 @@ class PolicyRouting(Rows, OnCluster):
             guest.use_ib_addr()
         self.assertOutcomes(report, [("n2-ib0", 0, None), ("n3-ib0", 0, "no-echo"), ("n4-ib0", 0, "no-mac"),
                                      ("mgmt2", None, "no-rdma-port")])
+
+    def case_the_module_gives_a_user_causes(self):
+        report = self.report(["n4-ib0", "n3-ib0", "203.0.113.1"], BRIEF, 2, user=NOBODY)
+        self.assertOutcomes(report, [("n4-ib0", 0, "neighbour-silent"), ("n3-ib0", 0, "no-echo"),
+                                     ("203.0.113.1", None, "no-route")])
 
     def case_a_lost_datagram_is_not_a_dead_host(self):
         Path("/tmp/one").write_text("n2-ib0")

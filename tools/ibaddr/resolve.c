@@ -52,6 +52,7 @@ static void print_result(const struct peer *peer, const struct options *options)
 	if (options->gid_index >= 0)
 		printf("%-*s%d, RoCE v%d\n", INDENT, "gid index", options->gid_index,
 		       options->roce_v1 ? 1 : 2);
+	print_attr("better gid", &result, IB_ADDR_A_REQUEST_BETTER_GID_INDEX);
 	print_attr("next hop", &result, IB_ADDR_A_REQUEST_NEXT_HOP);
 	print_attr("neighbour", &result, IB_ADDR_A_REQUEST_NUD_STATE);
 	print_attr("mac", &result, IB_ADDR_A_REQUEST_LLADDR);
