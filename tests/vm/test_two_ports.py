@@ -126,16 +126,17 @@ class Ethernet(TwoPortsCase):
 
     def test_own_addresses_that_a_real_neighbour_has_too(self):
         self.link(1).ip("address add 10.1.0.3/16 dev e1p\naddress add 10.1.0.4/16 dev e1p\n"
-                        "address add fe80::7/64 dev e1p nodad")
+                        "address add fe80::7/64 dev e1p nodad\naddress add 169.254.0.7/16 dev e1p")
         self.link(2)
         self.link(3)
         guest.modprobe("vrf", "dummy")
         self.host.ip("link add blue up type vrf table 20\nlink set e2 master blue\n"
                      "link add spare up type dummy\naddress add 10.1.0.3/32 dev spare\n"
-                     "address add 10.1.0.4/32 dev lo\naddress add fe80::7/64 dev e3 nodad")
+                     "address add 10.1.0.4/32 dev lo\naddress add fe80::7/64 dev e3 nodad\n"
+                     "address add 169.254.0.1/16 dev e1\naddress add 169.254.0.7/16 dev e3")
         for f in FAMILIES:
             self.add_address(self.host, "e2", f, f.address(1, 2))
-        for dst in "10.1.0.2", "10.1.0.3", "10.1.0.4", "fd00:1::2", "fe80::7":
+        for dst in "10.1.0.2", "10.1.0.3", "10.1.0.4", "fd00:1::2", "fe80::7", "169.254.0.7":
             src = (V6 if ":" in dst else V4).address(1, 1)
             self.assertFields(self.probe.resolve(dst, src=src, dev="e1"), status=0, mac=mac(1, 2))
 
