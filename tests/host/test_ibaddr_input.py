@@ -40,6 +40,11 @@ class Input(unittest.TestCase):
         for char in "\u202e\u2066\u200b\u2028\ufeff\xad\U000e0041":
             self.refuses([f"é{char}x"], '"é' + "".join(f"\\x{byte:02x}" for byte in char.encode()) + 'x"')
 
+    def test_doctor_command_lines(self):
+        for line, message in (("dev", "needs a value"), ("peers 0", "from 1 to 1000000"),
+                              ("peers 1k", "from 1 to 1000000"), ("eth0", 'unexpected "eth0"')):
+            self.refuses(["doctor", *line.split()], message)
+
     def test_faulty_host_file(self):
         self.refuses(["check", "-"], 'standard input:2: "n[4-1]" has a range', input="::1\nn[4-1]\n")
 
@@ -47,7 +52,7 @@ class Input(unittest.TestCase):
         root = self.enterContext(tempfile.TemporaryDirectory())
         guest.run("make", "install-tools", f"DESTDIR={root}", "PREFIX=/usr")
         self.assertIn("resolve DST", guest.run(f"{root}/usr/sbin/ibaddr", "help").stdout)
-        for page in "man8/ibaddr.8", "man8/ibaddrd.8", "man5/ibaddr-hostfile.5":
+        for page in "man8/ibaddr.8", "man8/ibaddr-doctor.8", "man8/ibaddrd.8", "man5/ibaddr-hostfile.5":
             self.assertIn(f".TH {Path(page).stem.upper()} {page[-1]}",
                           Path(root, "usr/share/man", page).read_text().replace("\\-", "-"))
         script = f"""source {root}/usr/share/bash-completion/completions/ibaddr
