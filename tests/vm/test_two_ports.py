@@ -45,7 +45,7 @@ class TwoPortsCase(SwitchedCase):
 
 
 class EveryKernel(TwoPortsCase):
-    kernels = Case.kernels | {"linked"}
+    kernels = Case.kernels | {"5.10", "linked"}
 
     def test_policy_routing(self):
         self.build(POLICY)
@@ -142,7 +142,7 @@ class Ethernet(TwoPortsCase):
 
 
 class InfiniBand(Case):
-    kernels = Case.kernels | {"linked"}
+    kernels = Case.kernels | {"5.10", "linked"}
 
     def test_gid_on_the_link_and_behind_a_router(self):
         fabric = self.enterContext(contextlib.closing(Fabric()))
