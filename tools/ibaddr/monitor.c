@@ -47,7 +47,7 @@ static void note_loss(void)
 	fputs("ibaddr: failures came too fast, and some are not shown\n", stderr);
 }
 
-static int print_record(const struct nlmsghdr *nlh, void *data)
+static int print_record(const struct nlmsghdr *nlh, [[gnu::unused]] void *data)
 {
 	struct request record;
 
