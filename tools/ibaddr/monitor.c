@@ -47,10 +47,11 @@ static void note_loss(void)
 	fputs("ibaddr: failures came too fast, and some are not shown\n", stderr);
 }
 
-static int print_record(const struct nlmsghdr *nlh, [[gnu::unused]] void *data)
+static int print_record(const struct nlmsghdr *nlh, void *data)
 {
 	struct request record;
 
+	(void)data;
 	request_parse(nlh, &record);
 	print_failure(&record);
 	return MNL_CB_OK;
