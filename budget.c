@@ -63,6 +63,14 @@ bool ib_addr_budget_take_locked(struct ib_addr_ticket *ticket, struct ib_addr_la
 	return false;
 }
 
+/* For a probe that nobody waits for yet. With the two that may follow each, a quarter is left. */
+bool ib_addr_budget_has_spare_locked(ktime_t now)
+{
+	lockdep_assert_held(&ib_addr_lock);
+
+	return ib_addr_fair_empty(&tickets) && ktime_sub(paid_off, now) < PROBES_AT_ONCE / 4 * COST;
+}
+
 /* Put a queued ticket at the head of @lane, unless it has a place there. */
 void ib_addr_budget_move_locked(struct ib_addr_ticket *ticket, struct ib_addr_lane *lane)
 {

@@ -334,6 +334,27 @@ static void hop_alarm(struct ib_addr_alarm *alarm, ktime_t now)
 		free_hop(hop);
 }
 
+/* As ib_addr_hop_get_locked(), for an @id that is known to have no hop */
+struct ib_addr_hop *ib_addr_hop_new_locked(const struct ib_addr_hop_id *id,
+					   const struct ib_addr_hop_ops *ops)
+{
+	struct ib_addr_hop *hop = kmem_cache_zalloc(hop_cache, GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!hop)
+		return NULL;
+
+	hop->probe.id = *id;
+	hop->ops = ops;
+	INIT_LIST_HEAD(&hop->waiters);
+	INIT_LIST_HEAD(&hop->to_wake);
+	INIT_LIST_HEAD(&hop->ticket.link);
+	hop->ticket.granted = probe_granted;
+	ib_addr_alarm_init(&hop->alarm, hop_alarm);
+	hlist_add_head(&hop->index, bucket_of(id));
+	WRITE_ONCE(nr_hops, nr_hops + 1);
+	return hop;
+}
+
 /**
  * ib_addr_hop_get_locked() - find or make the hop that an attempt leads to
  * @query: the query, which waits for this hop or for none
@@ -351,23 +372,7 @@ struct ib_addr_hop *ib_addr_hop_get_locked(const struct ib_addr_query *query,
 {
 	struct ib_addr_hop *hop = query->hop ?: ib_addr_hop_find_locked(&attempt->hop);
 
-	if (hop)
-		return hop;
-
-	hop = kmem_cache_zalloc(hop_cache, GFP_ATOMIC | __GFP_NOWARN);
-	if (!hop)
-		return NULL;
-
-	hop->probe.id = attempt->hop;
-	hop->ops = ops;
-	INIT_LIST_HEAD(&hop->waiters);
-	INIT_LIST_HEAD(&hop->to_wake);
-	INIT_LIST_HEAD(&hop->ticket.link);
-	hop->ticket.granted = probe_granted;
-	ib_addr_alarm_init(&hop->alarm, hop_alarm);
-	hlist_add_head(&hop->index, bucket_of(&attempt->hop));
-	WRITE_ONCE(nr_hops, nr_hops + 1);
-	return hop;
+	return hop ?: ib_addr_hop_new_locked(&attempt->hop, ops);
 }
 
 void ib_addr_hop_join_locked(struct ib_addr_hop *hop, struct ib_addr_query *query)

@@ -29,6 +29,7 @@ enum ib_addr_hop_state {
 enum ib_addr_probe_kind {
 	PROBE_NONE,
 	PROBE_FREE,		/* the in-tree resolver's too, or an entry's one unicast */
+	PROBE_AHEAD,		/* that unicast, before anybody has asked */
 	PROBE_URGENT,
 	PROBE_EARLY,		/* urgent, but only with early_retries */
 	PROBE_LATE,
@@ -61,6 +62,8 @@ struct ib_addr_hop {
 	struct ib_addr_probe probe;
 	ktime_t entered;	/* the time of the state */
 	ktime_t probed;		/* and of the latest probe */
+
+	bool ahead;		/* nobody has asked for it yet */
 
 	/* The protocol's own */
 	union {
@@ -100,6 +103,8 @@ int ib_addr_hops_init(void);
 void ib_addr_hops_exit(void);
 bool ib_addr_hops_idle(void);
 struct ib_addr_hop *ib_addr_hop_find_locked(const struct ib_addr_hop_id *id);
+struct ib_addr_hop *ib_addr_hop_new_locked(const struct ib_addr_hop_id *id,
+					   const struct ib_addr_hop_ops *ops);
 struct ib_addr_hop *ib_addr_hop_get_locked(const struct ib_addr_query *query,
 					   const struct ib_addr_attempt *attempt,
 					   const struct ib_addr_hop_ops *ops);

@@ -3,8 +3,10 @@
 #include <linux/if_arp.h>
 #include <net/dst.h>
 
+#include "ahead.h"
 #include "frame.h"
 #include "neigh.h"
+#include "netns.h"
 #include "owner.h"
 #include "route.h"
 #include "solicit.h"
@@ -13,6 +15,7 @@
 
 /* With less time than this, a caller cannot wait for the unicast to go unanswered. */
 #define HURRY_MS 60
+#define AHEAD_SILENCE_MS 1000
 
 /* What an attempt reads of an entry besides its state and address */
 struct entry {
@@ -90,6 +93,26 @@ static int join_locked(struct ib_addr_hop *hop, struct ib_addr_query *query,
 }
 
 /*
+ * A silence that reading ahead met counts for a caller only if it is recent, if
+ * the broadcasts went out, and if they had this caller's source.
+ */
+static bool must_ask_again(const struct ib_addr_hop *hop, const struct ib_addr_attempt *attempt,
+			   ktime_t now)
+{
+	return hop->ahead && (ktime_ms_delta(now, hop->probed) > AHEAD_SILENCE_MS ||
+			      ib_addr_ticket_queued(&hop->ticket) ||
+			      !ipv6_addr_equal(&hop->probe.src, &attempt->src));
+}
+
+static void doubt_locked(struct ib_addr_hop *hop, const struct ib_addr_attempt *attempt,
+			 const struct entry *entry)
+{
+	memcpy(hop->probe.lladdr, attempt->lladdr, sizeof(attempt->lladdr));
+	hop->probe.src = attempt->src;
+	hop->stale_since = entry->updated;
+}
+
+/*
  * The entry is STALE. The probes are our own, because after neigh_event_send()
  * the kernel would drop the address of a silent peer, and ARP would ignore that
  * of a new one.
@@ -104,20 +127,22 @@ static int confirm_locked(struct ib_addr_query *query, struct ib_addr_attempt *a
 	ktime_t now = ib_addr_now(attempt), start = now;
 	bool wait = may_wait_to_confirm(query, now);
 	enum ib_addr_probe_kind probe = PROBE_NONE;
-	bool unasked = !hop;
+	bool unasked = !hop, again = hop && must_ask_again(hop, attempt, now);
 
+	if (hop)
+		hop->ahead = false;
 	if (unasked) {
 		hop = ib_addr_hop_get_locked(query, attempt, &ib_addr_solicit_ops);
 		if (!hop)
 			return 0;
-		memcpy(hop->probe.lladdr, attempt->lladdr, sizeof(attempt->lladdr));
-		hop->probe.src = attempt->src;
-		hop->stale_since = entry->updated;
+		doubt_locked(hop, attempt, entry);
 		probe = wait && query->timeout_ms < HURRY_MS ? PROBE_URGENT : PROBE_FREE;
 	} else if (!ib_addr_hop_doubts(hop->probe.state) ||
 		   memcmp(hop->probe.lladdr, attempt->lladdr, sizeof(attempt->lladdr))) {
 		/* An address that appeared or changed while the hop was asking is fresh. */
 		return 0;
+	} else if (again) {
+		hop->probe.src = attempt->src;
 	} else if (hop->probe.state == HOP_UNCONFIRMED) {
 		u32 locked_ms = wait && !hop->repeated ? locktime_left(entry) : 0;
 
@@ -129,9 +154,9 @@ static int confirm_locked(struct ib_addr_query *query, struct ib_addr_attempt *a
 	}
 
 	wait = wait && !join_locked(hop, query, attempt);
-	if (wait && hop->probe.state != HOP_CONFIRMING)
+	if (wait && (again || hop->probe.state != HOP_CONFIRMING))
 		ib_addr_hop_enter_locked(hop, HOP_CONFIRMING, start);
-	else if (unasked)
+	else if (unasked || again)
 		ib_addr_hop_enter_locked(hop, HOP_CHECKING, now);
 	query->had_address = wait;
 
@@ -173,6 +198,7 @@ static int solicit_locked(struct ib_addr_query *query, struct ib_addr_attempt *a
 		ib_addr_hop_answer_locked(hop);
 
 	/* A newcomer gets the quick retries, but a stream of them only once a second. */
+	hop->ahead = false;
 	state = hop->probe.state;
 	if (state == HOP_ANSWERED || (state == HOP_NO_ENTRY && kernel_asks) ||
 	    (state == HOP_BACKING_OFF && !joined && ktime_ms_delta(now, hop->entered) >= 500))
@@ -297,6 +323,7 @@ static noinline bool use_sibling(struct ib_addr_attempt *attempt)
 int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 {
 	struct neighbour *n = look_up(query, attempt);
+	bool doubted = query->had_address;
 	struct entry entry;
 	int err = 0;
 
@@ -310,5 +337,41 @@ int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *a
 	else if (unlikely(n->type == RTN_LOCAL))
 		use_sibling(attempt);
 	neigh_release(n);
+
+	if (unlikely(doubted) && !err)
+		ib_addr_ahead_note_wait(query, attempt);
 	return err;
+}
+
+/* Do for a STALE entry what a caller with the source @src would, with nobody waiting. */
+void ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct in6_addr *src)
+{
+	struct ib_addr_attempt attempt = { .src = *src };
+	struct ib_addr_hop *hop = NULL;
+	struct entry entry;
+	struct neighbour *n;
+
+	rcu_read_lock();
+	attempt.dev = ib_addr_find_dev(id);
+	n = attempt.dev ? ib_addr_table_find(id, attempt.dev) : NULL;
+	if (!n)
+		goto unlock;
+
+	read_entry(n, &attempt, &entry);
+	spin_lock_bh(&ib_addr_lock);
+	if (is_doubtful(n, &attempt, &entry) && !ib_addr_hop_find_locked(id))
+		hop = ib_addr_hop_new_locked(id, &ib_addr_solicit_ops);
+	if (hop) {
+		doubt_locked(hop, &attempt, &entry);
+		hop->ahead = true;
+		ib_addr_hop_enter_locked(hop, HOP_CONFIRMING, ib_addr_now(&attempt));
+		ib_addr_hop_probe_locked(hop, PROBE_AHEAD, attempt.now);
+	}
+	spin_unlock_bh(&ib_addr_lock);
+
+	if (hop && has_changed(n, &attempt, &entry))
+		ib_addr_solicit_news(n);
+	neigh_release(n);
+unlock:
+	rcu_read_unlock();
 }

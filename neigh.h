@@ -6,5 +6,6 @@
 #include "addr.h"
 
 int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt);
+void ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct in6_addr *src);
 
 #endif /* _IB_ADDR_NEIGH_H */

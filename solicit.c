@@ -11,19 +11,6 @@
 #include "table.h"
 #include <trace/events/ib_addr.h>
 
-static void read_id(const struct neighbour *n, struct ib_addr_hop_id *id)
-{
-	id->net_cookie = ib_addr_net_cookie(dev_net(n->dev));
-	id->ifindex = n->dev->ifindex;
-	if (n->tbl->family == AF_INET6) {
-		id->protocol = IB_ADDR_ND;
-		id->addr = *(const struct in6_addr *)n->primary_key;
-	} else {
-		id->protocol = IB_ADDR_ARP;
-		ipv6_addr_set_v4mapped(*(const __be32 *)n->primary_key, &id->addr);
-	}
-}
-
 /* Tell the entry's hop, if it has one, how the entry stands. */
 void ib_addr_solicit_news(struct neighbour *n)
 {
@@ -33,7 +20,7 @@ void ib_addr_solicit_news(struct neighbour *n)
 	struct ib_addr_hop *hop;
 	bool doubted;
 
-	read_id(n, &id);
+	ib_addr_table_read_id(n, &id);
 
 	/* A flushed entry calls itself NOARP. */
 	read_lock_bh(&n->lock);
@@ -114,6 +101,7 @@ static bool choose_source(struct neighbour *n, const struct ib_addr_probe *probe
 static int ask(struct neighbour *n, const struct ib_addr_probe *probe)
 {
 	bool doubted = ib_addr_hop_doubts(probe->state);
+	bool unicast = probe->kind == PROBE_FREE || probe->kind == PROBE_AHEAD;
 	u8 state = READ_ONCE(n->nud_state);
 	struct in6_addr src;
 	bool own_source;
@@ -148,7 +136,7 @@ static int ask(struct neighbour *n, const struct ib_addr_probe *probe)
 
 	trace_ib_addr_solicit(&probe->id, true);
 	this_cpu_inc(ib_addr_counters(dev_net(n->dev))->probes);
-	ib_addr_frame_send(n, &src, probe->kind == PROBE_FREE ? probe->lladdr : NULL);
+	ib_addr_frame_send(n, &src, unicast ? probe->lladdr : NULL);
 	return 1;
 }
 

@@ -2,6 +2,7 @@
 /* Start-up and shutdown order. redirect.c or linked.c lets the callers in. */
 #define pr_fmt(fmt) "ib_addr: " fmt
 
+#include "ahead.h"
 #include "clock.h"
 #include "engine.h"
 #include "genl.h"
@@ -50,6 +51,7 @@ static const struct part {
 	{ "set up the clock", ib_addr_clock_init, ib_addr_clock_exit },
 	{ "set up the engine", ib_addr_engine_init, ib_addr_engine_exit },
 	{ "register for neighbour events", ib_addr_solicit_init, ib_addr_solicit_exit },
+	{ "set up reading ahead", ib_addr_ahead_init, ib_addr_ahead_exit },
 };
 
 static size_t nr_started;

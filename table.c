@@ -52,6 +52,24 @@ static bool within(const unsigned long *stamp, unsigned long span)
 	return jiffies - READ_ONCE(*stamp) < span;
 }
 
+void ib_addr_table_read_id(const struct neighbour *n, struct ib_addr_hop_id *id)
+{
+	id->net_cookie = ib_addr_net_cookie(dev_net(n->dev));
+	id->ifindex = n->dev->ifindex;
+	if (n->tbl->family == AF_INET6) {
+		id->protocol = IB_ADDR_ND;
+		id->addr = *(const struct in6_addr *)n->primary_key;
+	} else {
+		id->protocol = IB_ADDR_ARP;
+		ipv6_addr_set_v4mapped(*(const __be32 *)n->primary_key, &id->addr);
+	}
+}
+
+struct neigh_table *ib_addr_table_of(const struct ib_addr_hop_id *id)
+{
+	return share_of(id)->table;
+}
+
 /* Whether the kernel has begun to evict */
 bool ib_addr_table_is_crowded(const struct neigh_table *table)
 {

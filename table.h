@@ -9,6 +9,8 @@
 
 void ib_addr_table_init(void);
 void ib_addr_table_exit(void);
+void ib_addr_table_read_id(const struct neighbour *n, struct ib_addr_hop_id *id);
+struct neigh_table *ib_addr_table_of(const struct ib_addr_hop_id *id);
 bool ib_addr_table_is_crowded(const struct neigh_table *table);
 bool ib_addr_table_may_ask_again(const struct neigh_table *table);
 struct neighbour *ib_addr_table_find(const struct ib_addr_hop_id *id, struct net_device *dev);

@@ -13,8 +13,10 @@ from lib import guest
 from lib.fabric import Fabric
 from lib.loop import Loop
 from lib.net import V4, V6
+from lib.peers import ARP, ND, Peers, Table
 
 ROUTED = "172.16.0.1"
+JOB = range(1000, 1900)
 
 
 def ours():
@@ -80,6 +82,31 @@ def verbs(rig, kinds=("ah", "qp"), threads=(1, 8)):
         for count in threads:
             name = {"ah": "ibv_create_ah", "qp": "ibv_modify_qp to RTR"}[kind]
             yield f"{name}, {count} thread{'s' * (count > 1)}", "s", verb(rig, kind, count)
+
+
+def in_turn(rig, road, threads=1):
+    """The time for all 900"""
+    sgid, dgid = (f"::ffff:{ip}" if road is ARP else ip for ip in (road.family.address(1, 1), road.address(JOB[0])))
+    calls = len(JOB) // threads
+    return rig.program("bench_verbs", "peers", threads, calls, rig.device, sgid, dgid) * calls
+
+
+def restart(rig):
+    table = Table(rig.host)
+    for name, road, delay, silent, threads in (
+            ("STALE", ARP, 0, 0, 1), ("STALE, IPv6", ND, 0, 0, 1), ("STALE, 8 threads", ARP, 0, 0, 8),
+            ("STALE, replies 2 ms late", ARP, 2, 0, 1), ("STALE, replies 20 ms late", ARP, 20, 0, 1),
+            ("STALE, 64 silent", ARP, 0, 64, 1), ("cold", ARP, 0, 0, 1), ("cold, replies 2 ms late", ARP, 2, 0, 1)):
+        rig.flush()
+        with Peers(delay) as peers:
+            peers.listen(rig.far_side)
+            peers.revive(JOB[silent:])
+            if name.startswith("STALE"):
+                table.plant(road, JOB)
+            yield f"900 peers in turn, ibv_create_ah: {name}", "s", in_turn(rig, road, threads)
+        if silent:
+            time.sleep(1.5)  # for the probe budget to fill again
+    table.close()
 
 
 def verbs_beside_dead_peers(rig):
@@ -194,5 +221,5 @@ def counts(rig):
                 yield f"{kind} a request, 1024 {name}", "", total / 1024
 
 
-ALL = [cold, cold_others, paced, stale, verbs, verbs_beside_dead_peers, cancel, router, warm, updates,
-       server, scale, scale_apart, counts]
+ALL = [cold, cold_others, paced, stale, restart, verbs, verbs_beside_dead_peers, cancel, router, warm,
+       updates, server, scale, scale_apart, counts]

@@ -94,11 +94,14 @@ class Peers(contextlib.ExitStack):
         far_side.ip("address flush dev e1p")
         far_side.sysctl("ipv6/conf/e1p/disable_ipv6", 1)
         if listening:
-            with far_side.entered():
-                sock = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
-                sock.setsockopt(SOL_PACKET, PACKET_IGNORE_OUTGOING, 1)
-                sock.bind(("e1p", ETH_P_ALL))
-            self.serve(sock)
+            self.listen(far_side)
+
+    def listen(self, far_side):
+        with far_side.entered():
+            sock = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+            sock.setsockopt(SOL_PACKET, PACKET_IGNORE_OUTGOING, 1)
+            sock.bind(("e1p", ETH_P_ALL))
+        self.serve(sock)
 
     def attach_router(self, host, end=1):
         """Give HOST the device ib0, which leads to the peers of LS4 and LS6."""

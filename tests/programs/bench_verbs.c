@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Usage: bench_verbs ah|qp THREADS CALLS DEVICE SGID DGID
- * The mean time of ibv_create_ah(), or of ibv_modify_qp() to RTR.
+ * Usage: bench_verbs ah|qp|peers THREADS CALLS DEVICE SGID DGID
+ * The mean time of ibv_create_ah(), or of ibv_modify_qp() to RTR. "peers" makes
+ * one handle for each of THREADS * CALLS addresses from DGID on, in a shuffled order.
  */
 #include <arpa/inet.h>
 #include <infiniband/verbs.h>
@@ -40,6 +41,36 @@ static void *create_ahs(void *total)
 	return NULL;
 }
 
+static void *visit_peers(void *total)
+{
+	static int nr_threads;
+	int first = calls * __atomic_fetch_add(&nr_threads, 1, __ATOMIC_RELAXED);
+	int *order = calloc(calls, sizeof(*order));
+	unsigned int seed = first;
+	double start;
+
+	MUST(order);
+	for (int i = 0; i < calls; i++) {
+		int other = rand_r(&seed) % (i + 1);
+
+		order[i] = order[other];
+		order[other] = first + i;
+	}
+
+	pthread_barrier_wait(&barrier);
+	start = now();
+	for (int i = 0; i < calls; i++) {
+		struct ibv_ah_attr attr = path;
+
+		attr.grh.dgid.global.interface_id =
+			htobe64(be64toh(path.grh.dgid.global.interface_id) + order[i]);
+		MUST(ibv_create_ah(pd, &attr));
+	}
+	*(double *)total = now() - start;
+	free(order);
+	return NULL;
+}
+
 static void *modify_qps(void *total)
 {
 	struct ibv_cq *cq = ibv_create_cq(pd->context, 1, NULL, NULL, 0);
@@ -75,6 +106,7 @@ int main(int argc, char **argv)
 	double totals[MAX_THREADS] = {}, total = 0;
 	pthread_t threads[MAX_THREADS];
 	struct ibv_context *context;
+	void *(*work)(void *total);
 	union ibv_gid sgid, gid;
 	int count;
 
@@ -83,7 +115,8 @@ int main(int argc, char **argv)
 	count = atoi(argv[2]);
 	calls = atoi(argv[3]);
 	batch = calls < MAX_BATCH ? calls : MAX_BATCH;
-	MUST(batch > 0 && calls % batch == 0);
+	work = !strcmp(argv[1], "ah") ? create_ahs : strcmp(argv[1], "qp") ? visit_peers : modify_qps;
+	MUST(batch > 0 && (work != create_ahs || calls % batch == 0));
 	MUST(count <= MAX_THREADS && !pthread_barrier_init(&barrier, NULL, count));
 
 	while (*device && strcmp(ibv_get_device_name(*device), argv[4]))
@@ -96,8 +129,7 @@ int main(int argc, char **argv)
 		MUST(++path.grh.sgid_index);
 
 	for (int i = 0; i < count; i++)
-		MUST(!pthread_create(&threads[i], NULL,
-				     strcmp(argv[1], "ah") ? modify_qps : create_ahs, &totals[i]));
+		MUST(!pthread_create(&threads[i], NULL, work, &totals[i]));
 	for (int i = 0; i < count; i++) {
 		pthread_join(threads[i], NULL);
 		total += totals[i];

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Reading ahead. A job that restarts asks for one peer after another, and finds
+ * each entry STALE. After a few such waits in a row, the device's other STALE
+ * entries are confirmed before it gets to them, so that round trips and graces overlap.
+ */
+#include <linux/delay.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+
+#include "ahead.h"
+#include "hop.h"
+#include "neigh.h"
+#include "netns.h"
+#include "table.h"
+
+/* Devices and protocols at once. Any more confirm their entries one by one. */
+#define NR_STREAKS	128
+#define WAITS_TO_START	3
+#define MAX_GAP_MS	250
+#define RESCAN_MS	50
+#define FIRST_WINDOW	16
+#define MAX_WINDOW	65536
+/* About what a probe and its answer cost. A wait is worth as many probes as fit into it. */
+#define PROBE_NS	(10 * NSEC_PER_USEC)
+#define BUDGET_NAP_US	500
+
+/* Waits for confirmations on one device, each begun soon after the one before had ended */
+static struct streak {
+	struct work_struct work;
+
+	/* Under ib_addr_lock */
+	struct ib_addr_hop_id device;	/* with no address */
+	struct in6_addr src;
+	ktime_t last;			/* the end of the latest wait */
+	ktime_t drained;		/* when the device last had no more to confirm */
+	u32 waits;
+	u32 window;
+	u32 wanted;			/* of the window, what the work has yet to take up */
+	bool working;
+} streaks[NR_STREAKS];
+
+static struct workqueue_struct *ahead_wq;
+
+/* What one pass over the table looks for, and has found */
+struct harvest {
+	struct ib_addr_hop_id id;
+	const struct net_device *dev;
+	struct in6_addr *addrs;
+	u32 room;
+	u32 count;
+};
+
+static bool is_over(const struct streak *streak, ktime_t now)
+{
+	return ktime_ms_delta(now, streak->last) > MAX_GAP_MS;
+}
+
+static void start_over(struct streak *streak)
+{
+	streak->waits = 0;
+	streak->window = 0;
+	streak->wanted = 0;
+}
+
+static void gather(struct neighbour *n, void *data)
+{
+	struct harvest *harvest = data;
+	struct ib_addr_hop_id id;
+
+	if (n->dev != harvest->dev || harvest->count == harvest->room ||
+	    READ_ONCE(n->nud_state) != NUD_STALE)
+		return;
+
+	ib_addr_table_read_id(n, &id);
+	spin_lock_bh(&ib_addr_lock);
+	if (!ib_addr_hop_find_locked(&id))
+		harvest->addrs[harvest->count++] = id.addr;
+	spin_unlock_bh(&ib_addr_lock);
+}
+
+/* Return: false if the budget had nothing to spare for as long as the streak lasted */
+static bool await_budget_locked(struct streak *streak)
+	__must_hold(&ib_addr_lock)
+{
+	ktime_t now;
+
+	while (!ib_addr_budget_has_spare_locked(now = ktime_get())) {
+		if (is_over(streak, now))
+			return false;
+		spin_unlock_bh(&ib_addr_lock);
+		usleep_range(BUDGET_NAP_US, 2 * BUDGET_NAP_US);
+		spin_lock_bh(&ib_addr_lock);
+	}
+	return true;
+}
+
+/* Return: whether the window was filled */
+static bool confirm_window_locked(struct streak *streak)
+	__must_hold(&ib_addr_lock)
+{
+	struct harvest harvest = { .id = streak->device, .room = streak->wanted };
+	struct neigh_table *table = ib_addr_table_of(&harvest.id);
+	struct in6_addr src = streak->src;
+	u32 i;
+
+	streak->wanted = 0;
+	spin_unlock_bh(&ib_addr_lock);
+
+	harvest.room = min_t(u32, harvest.room, atomic_read(&table->entries));
+	harvest.addrs = kvmalloc_array(harvest.room, sizeof(*harvest.addrs), GFP_KERNEL | __GFP_NOWARN);
+	rcu_read_lock();
+	harvest.dev = ib_addr_find_dev(&harvest.id);
+	if (harvest.addrs && harvest.dev)
+		neigh_for_each(table, gather, &harvest);
+	rcu_read_unlock();
+
+	ib_addr_relock();
+	for (i = 0; i < harvest.count && await_budget_locked(streak); i++) {
+		spin_unlock_bh(&ib_addr_lock);
+		harvest.id.addr = harvest.addrs[i];
+		ib_addr_neigh_confirm_ahead(&harvest.id, &src);
+		ib_addr_relock();
+	}
+	spin_unlock_bh(&ib_addr_lock);
+
+	kvfree(harvest.addrs);
+	spin_lock_bh(&ib_addr_lock);
+	return i && i == harvest.room;
+}
+
+static void read_ahead(struct work_struct *work)
+{
+	struct streak *streak = container_of(work, struct streak, work);
+
+	spin_lock_bh(&ib_addr_lock);
+	while (streak->wanted) {
+		if (!confirm_window_locked(streak)) {
+			streak->drained = ktime_get();
+			start_over(streak);
+		}
+	}
+	streak->working = false;
+	spin_unlock_bh(&ib_addr_lock);
+}
+
+/* Return: the device's streak, or else a free one that is over, or NULL */
+static struct streak *find_streak(const struct ib_addr_hop_id *device, ktime_t now)
+{
+	struct streak *streak, *spare = NULL;
+
+	for (streak = streaks; streak < streaks + NR_STREAKS; streak++) {
+		if (ib_addr_hop_equal(&streak->device, device))
+			return streak;
+		if (!spare && !streak->working && is_over(streak, now))
+			spare = streak;
+	}
+	if (spare) {
+		spare->device = *device;
+		spare->last = 0;
+	}
+	return spare;
+}
+
+static void widen(struct streak *streak, u64 waited_ns)
+{
+	u64 window = max_t(u64, 2 * streak->window, FIRST_WINDOW);
+
+	streak->window = min_t(u64, max(window, div_u64(waited_ns, PROBE_NS)), MAX_WINDOW);
+	streak->wanted = streak->window;
+	if (!streak->working)
+		queue_work(ahead_wq, &streak->work);
+	streak->working = true;
+}
+
+/* @query has waited to have a cached address confirmed, and @attempt is its last. */
+void ib_addr_ahead_note_wait(const struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+{
+	struct ib_addr_hop_id device = attempt->hop;
+	ktime_t now = ib_addr_now(attempt);
+	struct streak *streak;
+
+	device.addr = in6addr_any;
+
+	spin_lock_bh(&ib_addr_lock);
+	streak = find_streak(&device, now);
+	/* Requests that wait side by side overlap by themselves. */
+	if (!streak || query->since < streak->last)
+		goto unlock;
+
+	if (is_over(streak, query->since))
+		start_over(streak);
+	streak->last = now;
+	streak->src = attempt->src;
+	if (++streak->waits >= WAITS_TO_START &&
+	    ktime_ms_delta(now, streak->drained) >= RESCAN_MS)
+		widen(streak, ktime_sub(now, query->since));
+unlock:
+	spin_unlock_bh(&ib_addr_lock);
+}
+
+int ib_addr_ahead_init(void)
+{
+	size_t i;
+
+	for (i = 0; i < NR_STREAKS; i++)
+		INIT_WORK(&streaks[i].work, read_ahead);
+	ahead_wq = alloc_workqueue("ib_addr_ahead", WQ_UNBOUND, NR_STREAKS);
+	return ahead_wq ? 0 : -ENOMEM;
+}
+
+/* With no query left */
+void ib_addr_ahead_exit(void)
+{
+	destroy_workqueue(ahead_wq);
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef _IB_ADDR_AHEAD_H
+#define _IB_ADDR_AHEAD_H
+
+#include "addr.h"
+
+int ib_addr_ahead_init(void);
+void ib_addr_ahead_exit(void);
+void ib_addr_ahead_note_wait(const struct ib_addr_query *query, struct ib_addr_attempt *attempt);
+
+#endif /* _IB_ADDR_AHEAD_H */

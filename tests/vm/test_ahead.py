@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""A job that restarts finds its peers' entries STALE, and asks for one after another."""
+import random
+import time
+
+from lib import costs, genl, guest
+from lib.peers import ARP, ON_LINK, AmongPeers, Table
+
+HOSTS, SILENT, REPLACED = range(1000, 1900), range(1300, 1364), range(1700, 1704)
+
+
+class Restart(AmongPeers):
+    kernels = {"6.12", "7.3"}
+    delay = 2
+
+    def waits(self):
+        return genl.counters(self.host)["verbs.waited"]
+
+    def test_in_any_order_few_wait_and_a_replaced_peer_is_found(self):
+        self.enterContext(costs.thresholds(gc_thresh2=4096, gc_thresh3=8192))
+        for road in ON_LINK:
+            with self.subTest(road=road):
+                self.peers.revive(range(HOSTS.start, SILENT.start), [road])
+                self.peers.revive(range(SILENT.stop, HOSTS.stop), [road])
+                self.table.plant(road, HOSTS)
+                self.table.plant(road, REPLACED, b"\2\0\0\2\0\0")
+                before = self.waits()
+                order = random.Random(guest.SEED).sample(HOSTS, len(HOSTS))
+                self.assertResolved(self.ask([road], order, verb=True))
+                self.assertLess(self.waits() - before, len(HOSTS) / 5)
+                self.assertEqual(max(self.peers.column("unicasts", road, HOSTS)), 1)
+                # Two ahead, and two more for a request that comes over a second later
+                self.assertLessEqual(max(self.peers.column("broadcasts", road, HOSTS)), 4)
+
+
+class Restraint(AmongPeers):
+    kernels = {"6.12", "debug"}
+
+    def setUp(self):
+        super().setUp()
+        self.peers.revive(HOSTS)
+
+    def assertAsked(self, count):
+        time.sleep(0.2)
+        self.assertEqual(sum(map(bool, self.peers.column("unicasts", ARP, HOSTS))), count)
+
+    def test_a_pair_of_connections_and_a_slow_trickle_ask_for_nobody_else(self):
+        self.table.plant(ARP, HOSTS[:400])
+        self.assertAsked(0)
+        for first in HOSTS[:6:2]:
+            self.assertResolved(self.ask([ARP], range(first, first + 2), verb=True))
+            time.sleep(0.3)
+        self.assertAsked(6)
+
+    def test_a_peer_that_was_silent_ahead_is_asked_again(self):
+        late = range(3000, 3001)
+        self.table.plant(ARP, late, b"\2\0\0\2\0\0")
+        self.table.plant(ARP, HOSTS[:8])
+        self.assertResolved(self.ask([ARP], HOSTS[:8], verb=True))
+        guest.wait_until(lambda: self.peers.count("broadcasts", ARP, late) == 2)
+        time.sleep(1.1)
+        self.peers.revive(late)
+        self.assertResolved(self.ask([ARP], late, verb=True))
+
+    def test_a_crowded_table_keeps_its_entries_stale(self):
+        self.table.plant(ARP, HOSTS)
+        self.assertResolved(self.ask([ARP], HOSTS[:20], verb=True))
+        self.assertAsked(0)
+        self.assertEqual(set(self.table.states(ARP).values()), {Table.STALE})
