@@ -22,7 +22,7 @@ ccflags-y += $(ib_addr_features)
 # must come before the kernel's: with a plain -I, the module would carry the
 # vendor's symbol versions, and so load, with the kernel's structure layouts.
 ifneq ($(IB_CORE_DIR),)
-NOSTDINC_FLAGS += -I$(IB_CORE_DIR)/include -I$(IB_CORE_DIR)/include/uapi
+NOSTDINC_FLAGS += -I$(IB_CORE_DIR)/include $(addprefix -I,$(wildcard $(IB_CORE_DIR)/include/uapi))
 override KBUILD_EXTRA_SYMBOLS += $(IB_CORE_DIR)/Module.symvers
 ccflags-y += -DIB_ADDR_VENDOR_CORE
 endif
