@@ -35,8 +35,8 @@ class IbaddrCase(Case):
     def start_monitor(self, words):
         """Return it once it has joined its groups and sleeps, waiting for a message."""
         monitor = self.start(words)
-        wchan = Path(f"/proc/{monitor.pid}/wchan")
-        guest.wait_until(lambda: "wait_for_more_packets" in wchan.read_text())
+        stack = Path(f"/proc/{monitor.pid}/stack")
+        guest.wait_until(lambda: "wait_for_more_packets" in stack.read_text())
         return monitor
 
     def connect(self):
