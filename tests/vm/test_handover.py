@@ -4,6 +4,7 @@ import errno
 import re
 import threading
 import time
+import unittest
 from pathlib import Path
 
 from lib import genl, guest
@@ -174,7 +175,7 @@ class Vendor(Case):
             self.assertIn("ib_addr: disagrees about version of symbol", log.read())
 
 
-class WithoutSymbolVersions(Case):
+class WithoutSymbolVersions(unittest.TestCase):
     kernels = {"debug"}
 
     def remove(self, name):
@@ -184,7 +185,6 @@ class WithoutSymbolVersions(Case):
         guest.rmmod(name)
 
     def test_a_foreign_ib_core_is_refused(self):
-        self.probe.close()
         own, = Path("/mnt/kernel/lib/modules").glob("*/kernel/drivers/infiniband/core/ib_core.ko")
         foreign = Path("/tmp/ib_core.ko")
         foreign.write_bytes(own.read_bytes().replace(b"intree=Y", b"vendor=Y"))
