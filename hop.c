@@ -286,6 +286,11 @@ void ib_addr_hop_probe_locked(struct ib_addr_hop *hop, enum ib_addr_probe_kind k
 	if (kind == PROBE_LATE && ib_addr_ticket_queued(&hop->ticket))
 		return;
 
+	if (kind == PROBE_EARLY && hop->ops->claim_free_locked && hop->ops->claim_free_locked(hop)) {
+		ib_addr_ticket_cancel_locked(&hop->ticket);
+		kind = PROBE_FREE;
+	}
+
 	hop->probe.kind = kind;
 	if (kind == PROBE_FREE ||
 	    ib_addr_budget_take_locked(&hop->ticket, choose_lane(hop), urgent, now))

@@ -52,6 +52,8 @@ struct ib_addr_hop;
 struct ib_addr_hop_ops {
 	/* Return: how many frames it makes the host send, or -ENOBUFS if the table is full */
 	int (*send)(const struct ib_addr_probe *probe);
+	/* Optional. Claim a repeat that the in-tree resolver would have sent by now. */
+	bool (*claim_free_locked)(struct ib_addr_hop *hop);
 	/* Optional. The hop is about to be freed. */
 	void (*forget_locked)(struct ib_addr_hop *hop);
 };
@@ -74,6 +76,7 @@ struct ib_addr_hop {
 		struct {
 			struct rb_node by_seq;
 			bool refused;
+			u32 answers_used;
 		};
 	};
 

@@ -10,6 +10,7 @@
 #include "hop.h"
 #include "nl.h"
 #include "owner.h"
+#include "table.h"
 #include <trace/events/ib_addr.h>
 
 /* The hops that user space is asked for, by sequence number. Under ib_addr_lock. */
@@ -93,8 +94,18 @@ static int send_question(const struct ib_addr_probe *probe)
 	return 1;
 }
 
+/* The in-tree resolver repeats every question whenever any neighbour answers. */
+static bool claim_repeat_locked(struct ib_addr_hop *hop)
+{
+	if (hop->answers_used == ib_addr_table_answers())
+		return false;
+	hop->answers_used++;
+	return true;
+}
+
 static const struct ib_addr_hop_ops question_ops = {
 	.send = send_question,
+	.claim_free_locked = claim_repeat_locked,
 	.forget_locked = forget_question_locked,
 };
 
@@ -127,6 +138,7 @@ static int ask_locked(struct ib_addr_query *query, struct ib_addr_attempt *attem
 
 	/* The in-tree resolver asks once for each request. */
 	if (hop->probe.state != HOP_ASKING) {
+		hop->answers_used = ib_addr_table_answers();
 		ib_addr_hop_enter_locked(hop, HOP_ASKING, ib_addr_now(attempt));
 		ib_addr_hop_probe_locked(hop, attempt->first ? PROBE_FREE : PROBE_URGENT,
 					 attempt->now);

@@ -36,6 +36,7 @@ static struct share {
 
 /* When some neighbour last answered, in jiffies */
 static unsigned long last_answer;
+static atomic_t nr_answers;
 
 static struct share *share_of(const struct ib_addr_hop_id *id)
 {
@@ -85,6 +86,13 @@ struct neighbour *ib_addr_table_find(const struct ib_addr_hop_id *id, struct net
 void ib_addr_table_saw_answer(void)
 {
 	WRITE_ONCE(last_answer, jiffies);
+	atomic_inc(&nr_answers);
+}
+
+/* How many neighbours have answered while anything waited. It wraps. */
+u32 ib_addr_table_answers(void)
+{
+	return atomic_read(&nr_answers);
 }
 
 /*

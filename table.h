@@ -21,5 +21,6 @@ void ib_addr_table_borrow_locked(const struct ib_addr_hop_id *id, unsigned long 
 				 unsigned long reachable_since);
 void ib_addr_table_give_way(const struct neigh_table *table);
 void ib_addr_table_saw_answer(void);
+u32 ib_addr_table_answers(void);
 
 #endif /* _IB_ADDR_TABLE_H */

@@ -90,11 +90,11 @@ class Scene:
         for hosts in [group.hosts] + [group.hosts[:10]] * choice([0, 0, 1, 2]):
             yield Ask(group, hosts, {"timeout": choice(timeouts), "uid": choice(self.owners)})
 
-    def in_tree_unanswered(self):
-        """At most so many frames go unanswered if each request causes one neigh_event_send(), or one question."""
+    def in_tree_unanswered(self, questions):
+        """At most so many frames go unanswered if each request causes one neigh_event_send(), or QUESTIONS."""
         total = 0
         for wave in self.waves:
-            total += sum(len(ask.hosts) for ask in wave if ask.group.road not in ON_LINK and
+            total += sum(questions * len(ask.hosts) for ask in wave if ask.group.road not in ON_LINK and
                          (ask.group.kind == "dead" or ask.group.lose))
             for group in {ask.group for ask in wave if ask.group.road in ON_LINK}:
                 total += len(group.hosts) * {"dead": costs.KERNEL_PROBES, "live": group.lose}.get(group.kind, 0)
@@ -208,8 +208,9 @@ class NeverWorse(Case):
 
     def check_frames(self, theirs, ours):
         scene, sent = ours.scene, ours.unanswered()
-        most = (scene.in_tree_unanswered() + scene.unanswered_confirmations() +
-                costs.budget(time.monotonic() - ours.start))
+        # A question's two early retries are free, but only as far as ib_core did send as much.
+        free = max(scene.in_tree_unanswered(1), min(scene.in_tree_unanswered(3), theirs.unanswered()))
+        most = free + scene.unanswered_confirmations() + costs.budget(time.monotonic() - ours.start)
         self.assertLessEqual(sent, most)
         for kind, road, hosts, lose in scene.groups:
             if kind in PLANTED:
