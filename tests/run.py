@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Run the tests meant for $KERNEL whose names match a regular expression, one line each.
+"""Choose the tests meant for $KERNEL whose names match a regular expression, or run them, one line each.
 
-Usage: run.py [--count] PATTERN. With --count, only print how many there are.
+Usage: run.py --choose PATTERN, or run.py ID... with what that has printed.
 """
 import faulthandler
 import importlib
@@ -14,6 +14,8 @@ from pathlib import Path
 
 from lib import guest, kunit
 from lib.leaks import Leaks
+
+WORKERS = 4
 
 
 def name_of(test):
@@ -47,30 +49,55 @@ def run(test):
 
 
 def run_together(tests):
-    """Two at a time, one for each vCPU. They spend most of their time asleep."""
+    """Several at a time, since they spend most of it asleep. The longest sleepers go first."""
     if not tests:
         return []
     guest.use_ib_addr()
     guest.insmod("tests/modules/probe")
-    with multiprocessing.get_context("fork").Pool(2) as pool:
-        return pool.map(run_named, [test.id() for test in tests], chunksize=1)
+    with multiprocessing.get_context("fork").Pool(WORKERS) as pool:
+        return pool.map(run_named, [test.id() for test in sorted(tests, key=sleep_of, reverse=True)], chunksize=1)
+
+
+def sleep_of(test):
+    return getattr(getattr(test, test.id().split(".")[-1]), "sleeps", 0)
+
+
+def load(name):
+    test, = unittest.defaultTestLoader.loadTestsFromName(name)
+    return test
 
 
 def run_named(name):
-    test, = unittest.defaultTestLoader.loadTestsFromName(name)
-    return run(test)
+    return run(load(name))
+
+
+def run_all(tests):
+    together = [test for test in tests if getattr(test, "shares_guest", False)]
+    return run_together(together) + [run(test) for test in tests if test not in together]
+
+
+def choose(pattern):
+    if kunit.wanted(pattern):
+        print(pattern or "kunit")
+    for test in find(pattern):
+        print(test.id())
 
 
 def main():
     sys.stdout.reconfigure(line_buffering=True)
-    pattern = sys.argv[-1]
-    tests = list(find(pattern))
-    if "--count" in sys.argv:
-        print(len(tests) + kunit.wanted(pattern))
+    if sys.argv[1] == "--choose":
+        choose(sys.argv[2])
         return True
-    results = [kunit.run(pattern)] if kunit.wanted(pattern) else []
-    together = [test for test in tests if getattr(test, "shares_guest", False)]
-    results += run_together(together) + [run(test) for test in tests if test not in together]
+    results = [kunit.run(name) for name in sys.argv[1:] if name.startswith("kunit")]
+    tests = [load(name) for name in sys.argv[1:] if not name.startswith("kunit")]
+
+    # Showing one rxe device in one namespace takes 3,000 sysfs files, which is most of a small test's time.
+    hiding = [test for test in tests if getattr(test, "hides_rdma", False)]
+    if hiding:
+        guest.set_netns_mode("exclusive")
+        results += run_all(hiding)
+        guest.set_netns_mode("shared")
+    results += run_all([test for test in tests if test not in hiding])
     if guest.KERNEL == "debug":
         results.append(run(Leaks("test_kmemleak_finds_none_after_unloading")))
         guest.save_coverage()

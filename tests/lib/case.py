@@ -6,12 +6,21 @@ from lib import guest, net
 from lib.probe import Probe
 
 
+def sleeps(seconds):
+    """Mark a test that shares the guest and mostly waits, so that it starts early."""
+    def mark(test):
+        test.sleeps = seconds
+        return test
+    return mark
+
+
 class Case(unittest.TestCase):
     """ib_addr is loaded, and self.probe asks in self.host, a namespace of the test's own."""
 
     kernels = guest.STOCK
     in_initial_namespace = False
     shares_guest = False  # if it changes nothing outside its namespaces
+    hides_rdma = False  # if nothing in its namespaces has to see an RDMA device
 
     def setUp(self):
         guest.use_ib_addr()
@@ -22,6 +31,8 @@ class Case(unittest.TestCase):
     def namespace(self, initial=False):
         namespace = net.Namespace(initial)
         self.addCleanup(namespace.close)
+        if self.shares_guest:
+            self.addCleanup(namespace.remove_rxe)
         return namespace
 
     def link(self, number=1, peer=None):

@@ -7,7 +7,7 @@ import struct
 from pathlib import Path
 
 NETLINK_GENERIC, GENL_ID_CTRL, SOL_NETLINK, NETLINK_ADD_MEMBERSHIP = 16, 16, 270, 1
-NETLINK_RDMA, NLDEV_NEWLINK = 20, 5 << 10 | 3
+NETLINK_RDMA, NLDEV_GET, NLDEV_NEWLINK, NLDEV_DELLINK = 20, 5 << 10 | 1, 5 << 10 | 3, 5 << 10 | 4
 HEADER = struct.Struct("IHHII")
 ORIGINS = "cm", "verbs", "client", "ibaddr"
 OUTCOMES = "immediate", "waited", "failed", "cancelled"
@@ -46,14 +46,40 @@ def ask(sock, family, command, payload=b""):
     return attributes(reply[HEADER.size + 4:])
 
 
+def dump(sock, kind, payload=b""):
+    """Yield each message of the reply."""
+    sock.send(message(kind, DUMP, 1, payload))
+    while True:
+        data, offset = sock.recv(65536), 0
+        while offset < len(data):
+            length, kind = HEADER.unpack_from(data, offset)[:2]
+            if kind == DONE:
+                return
+            yield data[offset:offset + length]
+            offset += length
+
+
+def order(sock, kind, payload):
+    """Return the errno, or 0."""
+    sock.send(message(kind, 5, 1, payload))
+    return -struct.unpack_from("i", sock.recv(4096), HEADER.size)[0]
+
+
 def add_rdma_link(name, kind, device):
     """As `rdma link add`, without the time that a process takes to start."""
     payload = b"".join(attribute(key, f"{text}\0".encode())
                        for key, text in ((2, name), (65, kind), (51, device)))
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_RDMA) as sock:
-        sock.send(message(NLDEV_NEWLINK, 5, 1, payload))
-        error, = struct.unpack_from("i", sock.recv(4096), HEADER.size)
-    assert not error, os.strerror(-error)
+        error = order(sock, NLDEV_NEWLINK, payload)
+    assert not error, os.strerror(error)
+
+
+def delete_rdma_links(names):
+    """Those that have not gone with their net devices."""
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_RDMA) as sock:
+        for device in [attributes(data[HEADER.size:]) for data in dump(sock, NLDEV_GET)]:
+            if device[2][:-1].decode() in names:
+                order(sock, NLDEV_DELLINK, attribute(1, device[1]))
 
 
 def open_socket():
@@ -91,17 +117,9 @@ def read_request(sock):
 
 def failures(all=False):
     """As the kernel lists them, which for thousands is quicker than ibaddr's JSON."""
-    records = []
     with open_socket() as sock:
-        sock.send(message(family_id(sock), DUMP, 1, struct.pack("BBH", FAILURE_GET, 1, 0) + attribute(ALL, b"") * all))
-        while True:
-            data, offset = sock.recv(65536), 0
-            while offset < len(data):
-                length, kind = HEADER.unpack_from(data, offset)[:2]
-                if kind == DONE:
-                    return records
-                records.append(parse_request(data[offset:offset + length]))
-                offset += length
+        return list(map(parse_request, dump(sock, family_id(sock),
+                                            struct.pack("BBH", FAILURE_GET, 1, 0) + attribute(ALL, b"") * all)))
 
 
 def has_failure(sock, id):

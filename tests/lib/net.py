@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Network namespaces, and what goes into them."""
 import contextlib
+import fcntl
 import itertools
 import os
 import re
@@ -15,16 +16,23 @@ HERE = "/proc/thread-self/ns/net"
 indexes = itertools.count(100000)
 
 
+@contextlib.contextmanager
+def alone():
+    """ib_core refuses a new namespace while one of its devices is going away, and each try holds that up."""
+    with open("/tmp/namespaces", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 class Namespace:
     """A new namespace, or the initial one. It has no DAD or router solicitation."""
 
     def __init__(self, initial=False):
-        self.shell = None
+        self.shell, self.rxe = None, []
         if initial:
             self.fd = os.open("/proc/1/ns/net", os.O_RDONLY)
         else:
-            with self.restoring():
-                # ib_core refuses a new namespace while one of its devices is going away.
+            with self.restoring(), alone():
                 guest.wait_until(lambda: guest.libc.unshare(CLONE_NEWNET) == 0)
                 self.fd = os.open(HERE, os.O_RDONLY)
         self.path = f"/proc/{os.getpid()}/fd/{self.fd}"
@@ -94,7 +102,14 @@ class Namespace:
         name = f"rxe{self.fd}_{device}_{os.urandom(2).hex()}"
         with self.entered():
             genl.add_rdma_link(name, "rxe", device)
+        self.rxe.append(name)
         return name
+
+    def remove_rxe(self):
+        """At once. They would go some time after the namespace, while the next test makes its own."""
+        if self.rxe:
+            with alone():
+                genl.delete_rdma_links(self.rxe)
 
     def close(self):
         self.shell.stdin.close()

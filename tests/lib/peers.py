@@ -195,6 +195,7 @@ class AmongPeers(Case):
     """The host has e1, a RoCE device on it and, unless the test shares the guest, ib0."""
 
     kernels = {"6.12"}
+    hides_rdma = True
     delay, listening = 0, True
 
     def setUp(self):

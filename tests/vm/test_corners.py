@@ -169,6 +169,7 @@ class Gauge(Case):
     """Requests by GID wait, and the GID's net device leaves their namespace."""
 
     kernels = {"6.12"}
+    hides_rdma = True
 
     def setUp(self):
         super().setUp()

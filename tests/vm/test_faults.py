@@ -22,6 +22,7 @@ GIVE_ERRNO = re.compile(r"^(?!un|.*_un).*register|^ftrace_set_filter|xa_insert|n
 
 class Faults(Case):
     kernels = {"debug"}
+    hides_rdma = True
 
     def setUp(self):
         super().setUp()

@@ -19,6 +19,7 @@ TRACING = Path("/sys/kernel/tracing")
 
 class Handover(Case):
     kernels = guest.EVERY
+    hides_rdma = True
 
     def setUp(self):
         super().setUp()

@@ -4,6 +4,7 @@ import errno
 import time
 
 from lib import costs, genl, guest
+from lib.case import sleeps
 from lib.net import V4
 from lib.peers import ARP, FOR_EVER, LS4, ND, ON_LINK, ROADS, AmongPeers, Table
 
@@ -40,6 +41,7 @@ class Crowds(AmongPeers):
 class Stale(AmongPeers):
     shares_guest = True
 
+    @sleeps(10)
     def test_silent_peer_keeps_its_entry_and_is_waited_for_once(self):
         hosts = range(1000, 1001)
         for road in ON_LINK:
@@ -55,6 +57,7 @@ class Stale(AmongPeers):
             self.assertEqual(self.peers.count("unicasts", road, hosts), 1)
             self.assertIn(self.peers.count("broadcasts", road, hosts), (1, 2, 3))
 
+    @sleeps(2)
     def test_callers_that_cannot_wait_cause_no_broadcast(self):
         incoming, hurried, both = range(1000, 1040), range(1040, 1080), range(1000, 1080)
         self.peers.revive(both)

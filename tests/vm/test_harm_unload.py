@@ -13,6 +13,7 @@ DEAD = range(1000, 1100)
 
 class Unloading(AmongPeers):
     kernels = guest.STOCK
+    hides_rdma = False
 
     def timed(self, action):
         """A hang ends when the changes do."""

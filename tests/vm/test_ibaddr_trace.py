@@ -159,13 +159,9 @@ class Pods(PodCase):
 class ExclusivePods(PodCase):
     kernels = {"6.12"}
 
-    def set_mode(self, mode):
-        """ib_core refuses while a namespace is left, and those of the last test take a while to go."""
-        guest.wait_until(lambda: not guest.run("rdma", "system", "set", "netns", mode, status=None).returncode)
-
     def setUp(self):
-        self.set_mode("exclusive")
-        self.addCleanup(self.set_mode, "shared")
+        guest.set_netns_mode("exclusive")
+        self.addCleanup(guest.set_netns_mode, "shared")
         super().setUp()
 
     def test_failures_outlive_pods_that_see_no_rdma_device(self):

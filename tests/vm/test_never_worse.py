@@ -165,6 +165,7 @@ class Run(contextlib.ExitStack):
 
 class NeverWorse(Case):
     kernels = {"6.12"}
+    hides_rdma = True
     maxDiff = None
 
     def test_random_crowds(self):

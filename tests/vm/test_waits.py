@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from lib import genl, guest
-from lib.case import Case
+from lib.case import Case, sleeps
 from lib.net import FAMILIES, V4, V6, mac
 from lib.probe import CREATE_AH, RESOLVE
 from lib.responders import Station
@@ -19,6 +19,7 @@ PEERS = [f.address(1, n) for f, _, n in VARIANTS]
 
 class OnLink(Case):
     kernels = guest.EVERY | {"linked"}
+    hides_rdma = True
 
     def setUp(self):
         super().setUp()
@@ -92,6 +93,7 @@ class Waits(OnLink):
         self.expect(self.start(), mac=OLD)
         self.assertEqual(station.probes, {})
 
+    @sleeps(5)
     def test_late_peer(self):
         start = time.monotonic()
         ids = self.start(VARIANTS[:2])
@@ -160,6 +162,7 @@ class Waits(OnLink):
         self.host.ip(f"route del {V6.address(2, 2)} dev e1")
         self.expect([request], least=0.5, most=2, mac=mac(2, 2))
 
+    @sleeps(3)
     def test_failover_from_a_dead_router_with_no_change_of_routes(self):
         self.host.sysctl("ipv4/fib_multipath_use_neigh", 1)
         self.host.ip(f"route add {V4.far_net} nexthop via {V4.address(1, 9)} nexthop via {V4.address(1, 2)}\n"
@@ -179,6 +182,7 @@ class Waits(OnLink):
         self.host.ip("link set e1 up")
         self.expect(ids, mac=mac(1, 2))
 
+    @sleeps(2)
     def test_device_deleted_under_the_wait(self):
         ids = self.start(VARIANTS[:2], timeout=2000)
         self.await_pending(2)
