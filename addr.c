@@ -9,8 +9,8 @@
  *      WAITING, WOKEN
  *
  * Retries, timeouts and the hand-over run on one ordered workqueue. So do the
- * callbacks, unless parallel_callbacks gives them to runner.c. Owners take turns
- * at both, so that a flood of one delays another by a request or so.
+ * callbacks, unless parallel_callbacks gives them to runner.c, or courier.c takes
+ * one. Owners take turns, so that a flood of one delays another by a request or so.
  */
 #include <linux/hashtable.h>
 #include <linux/moduleparam.h>
@@ -19,6 +19,7 @@
 #include <linux/workqueue.h>
 
 #include "burst.h"
+#include "courier.h"
 #include "engine.h"
 #include "fair.h"
 #include "query.h"
@@ -75,6 +76,7 @@ static struct {
 	struct workqueue_struct *wq;
 	struct work_struct work;
 	bool working;		/* the work will look at the queues again */
+	bool calling;		/* a callback runs, and no other may */
 	unsigned int piled_up;
 
 	struct backlog woken;
@@ -114,7 +116,8 @@ static struct ib_addr_request *find_from(struct hlist_node *node, const struct r
 	return req;
 }
 
-static struct ib_addr_request *first_for(struct rdma_addr_client *client, const struct rdma_dev_addr *addr)
+static __always_inline struct ib_addr_request *first_for(struct rdma_addr_client *client,
+							 const struct rdma_dev_addr *addr)
 {
 	return find_from(bucket_of(addr)->first, client, addr);
 }
@@ -152,7 +155,8 @@ static void backlog_init(struct backlog *backlog)
 		ib_addr_lane_init(&backlog->lanes[i]);
 }
 
-static void add_locked(struct backlog *backlog, struct ib_addr_request *req, bool urgent)
+static __always_inline void add_locked(struct backlog *backlog, struct ib_addr_request *req,
+				       bool urgent)
 {
 	u32 lane = req->query.origin << LANE_BITS | req->query.owner_hash >> (32 - LANE_BITS);
 
@@ -201,6 +205,33 @@ static void finish_locked(struct ib_addr_request *req, int status)
 	}
 }
 
+static bool call_back_locked(void) __must_hold(&ib_addr_lock);
+
+static void pass_on_locked(void)
+{
+	if (ib_addr_fair_empty(&engine.finished.fair))
+		return;
+
+	if (parallel_callbacks)
+		ib_addr_runner_call_locked();
+	else
+		kick_worker_locked();
+}
+
+/* Return: whether the courier will call this hit back */
+static bool give_courier_locked(struct ib_addr_request *req)
+{
+	static const struct ib_addr_courier_ops ops = { call_back_locked, pass_on_locked };
+
+	if (!ib_addr_courier_book_locked(&ops, !req->twinned && !engine.working &&
+					 ib_addr_fair_empty(&engine.finished.fair)))
+		return false;
+
+	req->state = REQ_FINISHED;
+	add_locked(&engine.finished, req, false);
+	return true;
+}
+
 /* Put a request where the outcome of its attempt, and what happened meanwhile, says. */
 static void settle_locked(struct ib_addr_request *req, int status)
 {
@@ -226,14 +257,15 @@ static void settle_locked(struct ib_addr_request *req, int status)
  * @callback: see rdma_addr_client_resolve(), also for the return value
  * @context: for @callback
  *
- * The first attempt is made here, but even a hit is called back from a
- * workqueue: rdma_cm submits with a lock held that its callback takes.
+ * The first attempt is made here, but even a hit is called back from
+ * another thread: rdma_cm submits with a lock held that its callback takes.
  */
 int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *call,
 		   rdma_addr_callback_t callback, void *context)
 {
 	struct ib_addr_request *req, *older;
 	int status, err = 0;
+	bool by_courier;
 
 	req = kmem_cache_zalloc(engine.cache, GFP_KERNEL);
 	if (!req)
@@ -265,9 +297,13 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 		req->cancelled = true;
 		err = -ESHUTDOWN;
 	}
-	settle_locked(req, status);
+	by_courier = !status && !req->cancelled && give_courier_locked(req);
+	if (!by_courier)
+		settle_locked(req, status);
 	spin_unlock_bh(&ib_addr_lock);
 
+	if (by_courier)
+		ib_addr_courier_send();
 	return err;
 }
 
@@ -340,11 +376,11 @@ static void release_twins_locked(struct ib_addr_request *req)
 			add_locked(&engine.finished, twin, true);
 }
 
-/* Return: whether there was a finished request */
+/* Return: whether there was a finished request whose turn it was */
 static bool call_back_locked(void)
 	__must_hold(&ib_addr_lock)
 {
-	struct ib_addr_request *req = take_locked(&engine.finished);
+	struct ib_addr_request *req = engine.calling ? NULL : take_locked(&engine.finished);
 
 	if (!req)
 		return false;
@@ -354,9 +390,10 @@ static bool call_back_locked(void)
 
 	req->state = REQ_CALLING;
 	req->task = current;
+	engine.calling = !parallel_callbacks;
 	/* This callback may sleep, and the next one is not to wait for it. */
-	if (parallel_callbacks && !ib_addr_fair_empty(&engine.finished.fair))
-		ib_addr_runner_call_locked();
+	if (parallel_callbacks)
+		pass_on_locked();
 
 	spin_unlock_bh(&ib_addr_lock);
 	lock_map_acquire(&callback_map);
@@ -364,6 +401,7 @@ static bool call_back_locked(void)
 	lock_map_release(&callback_map);
 	ib_addr_relock();
 
+	engine.calling = false;
 	release_twins_locked(req);
 	free_locked(req);
 	return true;
@@ -381,7 +419,7 @@ static void run_engine(struct work_struct *work)
 			retry_locked(req);
 		called = !parallel_callbacks && call_back_locked();
 
-		/* Leave only if the lock was held since both queues were seen empty. */
+		/* Leave only if the lock was held since nothing was found to do. */
 	} while (req || called || ib_addr_await_burst_locked(&engine.piled_up));
 	engine.working = false;
 	spin_unlock_bh(&ib_addr_lock);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Reading ahead. A job that restarts asks for one peer after another, and finds
- * each entry STALE. After a few such waits in a row, the device's other STALE
+ * each entry STALE. At the third such wait in a row, the device's other STALE
  * entries are confirmed before it gets to them, so that round trips and graces overlap.
  */
 #include <linux/delay.h>
@@ -17,7 +17,7 @@
 
 /* Devices and protocols at once. Any more confirm their entries one by one. */
 #define NR_STREAKS	128
-#define WAITS_TO_START	3
+#define WAITS_TO_START	2
 #define MAX_GAP_MS	250
 #define RESCAN_MS	50
 #define FIRST_WINDOW	16
@@ -35,6 +35,7 @@ static struct streak {
 	struct in6_addr src;
 	ktime_t last;			/* the end of the latest wait */
 	ktime_t drained;		/* when the device last had no more to confirm */
+	u64 waited_ns;			/* the latest wait, until the next one begins */
 	u32 waits;
 	u32 window;
 	u32 wanted;			/* of the window, what the work has yet to take up */
@@ -59,6 +60,7 @@ static bool is_over(const struct streak *streak, ktime_t now)
 
 static void start_over(struct streak *streak)
 {
+	streak->waited_ns = 0;
 	streak->waits = 0;
 	streak->window = 0;
 	streak->wanted = 0;
@@ -145,58 +147,69 @@ static void read_ahead(struct work_struct *work)
 	spin_unlock_bh(&ib_addr_lock);
 }
 
-/* Return: the device's streak, or else a free one that is over, or NULL */
-static struct streak *find_streak(const struct ib_addr_hop_id *device, ktime_t now)
+/* Return: the streak of the attempt's device, or else a free one that is over, or NULL */
+static struct streak *find_streak(struct ib_addr_attempt *attempt)
 {
+	struct ib_addr_hop_id device = attempt->hop;
 	struct streak *streak, *spare = NULL;
 
+	device.addr = in6addr_any;
 	for (streak = streaks; streak < streaks + NR_STREAKS; streak++) {
-		if (ib_addr_hop_equal(&streak->device, device))
+		if (ib_addr_hop_equal(&streak->device, &device))
 			return streak;
-		if (!spare && !streak->working && is_over(streak, now))
+		if (!spare && !streak->working && is_over(streak, ib_addr_now(attempt)))
 			spare = streak;
 	}
 	if (spare) {
-		spare->device = *device;
+		spare->device = device;
 		spare->last = 0;
 	}
 	return spare;
 }
 
-static void widen(struct streak *streak, u64 waited_ns)
+static void widen(struct streak *streak)
 {
 	u64 window = max_t(u64, 2 * streak->window, FIRST_WINDOW);
 
-	streak->window = min_t(u64, max(window, div_u64(waited_ns, PROBE_NS)), MAX_WINDOW);
+	streak->window = min_t(u64, max(window, div_u64(streak->waited_ns, PROBE_NS)), MAX_WINDOW);
 	streak->wanted = streak->window;
+	streak->waited_ns = 0;
 	if (!streak->working)
 		queue_work(ahead_wq, &streak->work);
 	streak->working = true;
 }
 
-/* @query has waited to have a cached address confirmed, and @attempt is its last. */
-void ib_addr_ahead_note_wait(const struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+/* With @attempt, a query has begun to wait to have a cached address confirmed. */
+void ib_addr_ahead_begin_wait(struct ib_addr_attempt *attempt)
 {
-	struct ib_addr_hop_id device = attempt->hop;
 	ktime_t now = ib_addr_now(attempt);
 	struct streak *streak;
 
-	device.addr = in6addr_any;
+	spin_lock_bh(&ib_addr_lock);
+	streak = find_streak(attempt);
+	if (streak && !is_over(streak, now) && streak->waits >= WAITS_TO_START && streak->waited_ns &&
+	    ktime_ms_delta(now, streak->drained) >= RESCAN_MS) {
+		streak->src = attempt->src;
+		widen(streak);
+	}
+	spin_unlock_bh(&ib_addr_lock);
+}
+
+/* @query has waited for that, and @attempt is its last. */
+void ib_addr_ahead_end_wait(const struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+{
+	struct streak *streak;
 
 	spin_lock_bh(&ib_addr_lock);
-	streak = find_streak(&device, now);
+	streak = find_streak(attempt);
 	/* Requests that wait side by side overlap by themselves. */
-	if (!streak || query->since < streak->last)
-		goto unlock;
-
-	if (is_over(streak, query->since))
-		start_over(streak);
-	streak->last = now;
-	streak->src = attempt->src;
-	if (++streak->waits >= WAITS_TO_START &&
-	    ktime_ms_delta(now, streak->drained) >= RESCAN_MS)
-		widen(streak, ktime_sub(now, query->since));
-unlock:
+	if (streak && query->since >= streak->last) {
+		if (is_over(streak, query->since))
+			start_over(streak);
+		streak->last = ib_addr_now(attempt);
+		streak->waited_ns = ktime_sub(streak->last, query->since);
+		streak->waits++;
+	}
 	spin_unlock_bh(&ib_addr_lock);
 }
 

@@ -28,7 +28,7 @@ static void arm_timer(ktime_t when)
 {
 	if (ktime_add(when, SLACK) < armed) {
 		armed = ktime_add(when, SLACK);
-		hrtimer_start(&timer, armed, HRTIMER_MODE_ABS);
+		hrtimer_start(&timer, armed, HRTIMER_MODE_ABS_HARD);
 	}
 }
 
@@ -36,14 +36,14 @@ void ib_addr_alarm_clear_locked(struct ib_addr_alarm *alarm)
 {
 	lockdep_assert_held(&ib_addr_lock);
 
-	if (timerqueue_node_queued(&alarm->node))
+	if (ib_addr_alarm_is_set(alarm))
 		timerqueue_del(&alarms, &alarm->node);
 }
 
 /* Have it ring at @when, unless it is set for earlier. */
 void ib_addr_alarm_set_locked(struct ib_addr_alarm *alarm, ktime_t when)
 {
-	if (timerqueue_node_queued(&alarm->node) && alarm->node.expires <= when)
+	if (ib_addr_alarm_is_set(alarm) && alarm->node.expires <= when)
 		return;
 
 	ib_addr_alarm_clear_locked(alarm);
@@ -52,6 +52,7 @@ void ib_addr_alarm_set_locked(struct ib_addr_alarm *alarm, ktime_t when)
 	arm_timer(when);
 }
 
+/* In the interrupt even with PREEMPT_RT, where a busy task could starve the softirq */
 static enum hrtimer_restart timer_fired(struct hrtimer *fired)
 {
 	queue_work(clock_wq, &clock_work);
@@ -100,7 +101,7 @@ int ib_addr_clock_init(void)
 {
 	INIT_WORK(&clock_work, ring_alarms);
 	timerqueue_init_head(&alarms);
-	hrtimer_setup(&timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+	hrtimer_setup(&timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_HARD);
 	armed = KTIME_MAX;
 
 	/* A storage ULP may wait for a deadline while memory is short. */

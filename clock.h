@@ -20,6 +20,11 @@ static inline void ib_addr_alarm_init(struct ib_addr_alarm *alarm,
 	alarm->ring = ring;
 }
 
+static inline bool ib_addr_alarm_is_set(struct ib_addr_alarm *alarm)
+{
+	return timerqueue_node_queued(&alarm->node);
+}
+
 int ib_addr_clock_init(void);
 void ib_addr_clock_exit(void);
 void ib_addr_alarm_set_locked(struct ib_addr_alarm *alarm, ktime_t when);

@@ -10,6 +10,7 @@
 #include <linux/version.h>
 #include <net/genetlink.h>
 #include <net/neighbour.h>
+#include <uapi/linux/sched/types.h>
 
 #define IB_ADDR_KERNEL_FROM(major, minor) (KERNEL_VERSION(major, minor, 0) <= LINUX_VERSION_CODE)
 
@@ -82,6 +83,14 @@ static inline u64 ib_addr_net_cookie(const struct net *net)
 #if defined(CONFIG_MEMCG) && !defined(IB_ADDR_HAS_SET_MEMCG)
 #define set_active_memcg(memcg) xchg(&current->active_memcg, memcg)
 #endif
+
+/* Have a thread wait its turn when it is woken. Where it cannot be told to, that costs only time. */
+static inline void ib_addr_never_preempt(struct task_struct *thread)
+{
+#ifdef IB_ADDR_HAS_SCHED_SETATTR
+	sched_setattr_nocheck(thread, &(struct sched_attr){ .sched_policy = SCHED_BATCH });
+#endif
+}
 
 #ifndef IB_ADDR_HAS_RB_FIND
 static inline struct rb_node *rb_find(const void *key, const struct rb_root *root,

@@ -9,6 +9,7 @@ ib_addr_exports = $(shell grep -qsw $(strip $2) $(objtree)/Module.symvers && ech
 
 ib_addr_features := \
 	$(call ib_addr_exports,SET_MEMCG,	int_active_memcg) \
+	$(call ib_addr_exports,SCHED_SETATTR,	sched_setattr_nocheck) \
 	$(call ib_addr_has,FTRACE_REGS,		linux/ftrace.h,		struct ftrace_regs) \
 	$(call ib_addr_has,FTRACE_REGS_JUMP,	linux/ftrace.h,		ftrace_regs_set_instruction_pointer) \
 	$(call ib_addr_has,HRTIMER_SETUP,	linux/hrtimer.h,	hrtimer_setup) \

@@ -4,6 +4,7 @@
 #include <net/dst.h>
 
 #include "ahead.h"
+#include "courier.h"
 #include "frame.h"
 #include "neigh.h"
 #include "netns.h"
@@ -56,12 +57,13 @@ static bool is_doubtful(const struct neighbour *n, const struct ib_addr_attempt 
 	       ib_addr_may_probe(n) && !ib_addr_table_is_crowded(n->tbl);
 }
 
-/* ib_cm serves incoming connections from a workqueue, one at a time. */
+/* ib_cm serves incoming connections from a workqueue, one at a time, as we do callbacks. */
 static bool may_wait_to_confirm(const struct ib_addr_query *query, ktime_t now)
 {
 	if (query->owner)
 		return now < query->deadline;
-	return query->timeout_ms && !(query->blocking && current_work());
+	return query->timeout_ms && !(query->blocking &&
+				      (current_work() || ib_addr_courier_is_current()));
 }
 
 /*
@@ -339,7 +341,9 @@ int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *a
 	neigh_release(n);
 
 	if (unlikely(doubted) && !err)
-		ib_addr_ahead_note_wait(query, attempt);
+		ib_addr_ahead_end_wait(query, attempt);
+	else if (err == -EINPROGRESS && attempt->first && query->had_address)
+		ib_addr_ahead_begin_wait(attempt);
 	return err;
 }
 

@@ -4,6 +4,7 @@
 
 #include "ahead.h"
 #include "clock.h"
+#include "courier.h"
 #include "engine.h"
 #include "genl.h"
 #include "hop.h"
@@ -48,6 +49,7 @@ static const struct part {
 	{ "index the namespaces", ib_addr_netns_init, ib_addr_netns_exit },
 	{ "register with ib_core", ib_addr_ports_init, ib_addr_ports_exit },
 	{ "set up the hops", ib_addr_hops_init, stop_waiting },
+	{ "start the courier", ib_addr_courier_init, ib_addr_courier_exit },
 	{ "set up the clock", ib_addr_clock_init, ib_addr_clock_exit },
 	{ "set up the engine", ib_addr_engine_init, ib_addr_engine_exit },
 	{ "register for neighbour events", ib_addr_solicit_init, ib_addr_solicit_exit },

@@ -12,7 +12,7 @@
  * @addr: the caller's structure, filled in if @status is 0
  * @context: as given with the request
  *
- * Runs on a workqueue. It may sleep, free @addr, and make or cancel requests.
+ * Runs in a kernel thread. It may sleep, free @addr, and make or cancel requests.
  * Callbacks for different requests may overlap, so two that might cancel each
  * other have to use rdma_addr_client_cancel_nowait(). They may also run one at a
  * time, so none may wait for another.

@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """A job that restarts finds its peers' entries STALE, and asks for one after another."""
+import contextlib
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from lib import costs, genl, guest
 from lib.peers import ARP, ON_LINK, AmongPeers, Table
+from lib.probe import Probe
 
 HOSTS, SILENT, REPLACED = range(1000, 1900), range(1300, 1364), range(1700, 1704)
 
@@ -24,6 +27,7 @@ class Restart(AmongPeers):
                 self.peers.revive(range(SILENT.stop, HOSTS.stop), [road])
                 self.table.plant(road, HOSTS)
                 self.table.plant(road, REPLACED, b"\2\0\0\2\0\0")
+                Table.backdate()
                 before = self.waits()
                 order = random.Random(guest.SEED).sample(HOSTS, len(HOSTS))
                 self.assertResolved(self.ask([road], order, verb=True))
@@ -32,10 +36,20 @@ class Restart(AmongPeers):
                 # Two ahead, and two more for a request that comes over a second later
                 self.assertLessEqual(max(self.peers.column("broadcasts", road, HOSTS)), 4)
 
+    def test_several_callers_share_the_work(self):
+        self.enterContext(costs.thresholds(gc_thresh2=4096, gc_thresh3=8192))
+        self.peers.revive(HOSTS)
+        self.table.plant(ARP, HOSTS)
+        order = random.Random(guest.SEED).sample(HOSTS, len(HOSTS))
+        probes = [self.enterContext(contextlib.closing(Probe(self.host))) for _ in range(4)]
+        with ThreadPoolExecutor(len(probes)) as pool:
+            for asked in pool.map(lambda i: self.ask([ARP], order[i::4], probes[i], verb=True, uid=1000 + i), range(4)):
+                self.assertResolved(asked)
+        self.assertLess(self.waits(), len(HOSTS) / 2)
+        self.assertEqual(set(self.peers.column("unicasts", ARP, HOSTS)), {1})
+
 
 class Restraint(AmongPeers):
-    kernels = {"6.12", "debug"}
-
     def setUp(self):
         super().setUp()
         self.peers.revive(HOSTS)
@@ -52,8 +66,19 @@ class Restraint(AmongPeers):
             time.sleep(0.3)
         self.assertAsked(6)
 
+    def test_a_crowded_table_keeps_its_entries_stale(self):
+        self.table.plant(ARP, HOSTS)
+        self.assertResolved(self.ask([ARP], HOSTS[:20], verb=True))
+        self.assertAsked(0)
+        self.assertEqual(set(self.table.states(ARP).values()), {Table.STALE})
+
+
+class Silence(AmongPeers):
+    kernels = {"6.12", "debug"}
+
     def test_a_peer_that_was_silent_ahead_is_asked_again(self):
         late = range(3000, 3001)
+        self.peers.revive(HOSTS)
         self.table.plant(ARP, late, b"\2\0\0\2\0\0")
         self.table.plant(ARP, HOSTS[:8])
         self.assertResolved(self.ask([ARP], HOSTS[:8], verb=True))
@@ -61,9 +86,3 @@ class Restraint(AmongPeers):
         time.sleep(1.1)
         self.peers.revive(late)
         self.assertResolved(self.ask([ARP], late, verb=True))
-
-    def test_a_crowded_table_keeps_its_entries_stale(self):
-        self.table.plant(ARP, HOSTS)
-        self.assertResolved(self.ask([ARP], HOSTS[:20], verb=True))
-        self.assertAsked(0)
-        self.assertEqual(set(self.table.states(ARP).values()), {Table.STALE})
