@@ -34,6 +34,7 @@ struct ib_addr_owner {
 
 	struct rb_root waiters;
 	unsigned int nr_waiters;
+	struct ib_addr_query *last;
 	struct ib_addr_query *next_due;		/* the first not yet woken for its deadline */
 
 	struct ib_addr_query *next_swept;	/* during a sweep, the next to wake */
@@ -90,6 +91,20 @@ static __always_inline bool query_less(struct rb_node *a, const struct rb_node *
 static struct ib_addr_query *next_waiter(struct ib_addr_query *query)
 {
 	return to_query(rb_next(&query->node));
+}
+
+/* Most callers give one timeout, so most queries come last and need no search. */
+static void sort_in(struct ib_addr_owner *owner, struct ib_addr_query *query)
+{
+	struct rb_node *last = owner->last ? &owner->last->node : NULL;
+
+	if (last && query_less(&query->node, last)) {
+		rb_add(&query->node, &owner->waiters, query_less);
+		return;
+	}
+	rb_link_node(&query->node, last, last ? &last->rb_right : &owner->waiters.rb_node);
+	rb_insert_color(&query->node, &owner->waiters);
+	owner->last = query;
 }
 
 static void free_owner(struct ib_addr_owner *owner)
@@ -236,7 +251,7 @@ static int add_waiter(struct ib_addr_query *query, struct ib_addr_attempt *attem
 	query->since = ib_addr_now(attempt);
 	query->deadline = query->timeout_ms == IB_ADDR_FOREVER ?
 			  KTIME_MAX : ktime_add_ms(query->since, query->timeout_ms);
-	rb_add(&query->node, &owner->waiters, query_less);
+	sort_in(owner, query);
 
 	if (!owner->nr_waiters++) {
 		owner->routes = attempt->routes;
@@ -270,6 +285,8 @@ void ib_addr_owner_leave_locked(struct ib_addr_query *query)
 		owner->next_due = next_waiter(query);
 	if (owner->next_swept == query)
 		owner->next_swept = next_waiter(query);
+	if (owner->last == query)
+		owner->last = to_query(rb_prev(&query->node));
 
 	rb_erase(&query->node, &owner->waiters);
 	owner->nr_waiters--;

@@ -18,7 +18,8 @@
 #include "stats.h"
 #include <trace/events/ib_addr.h>
 
-static void copy_question(struct ib_addr_query *query, const struct ib_addr_call *call)
+static __always_inline void copy_question(struct ib_addr_query *query,
+					  const struct ib_addr_call *call)
 {
 	const union ib_addr_sockaddr *dst = (const union ib_addr_sockaddr *)call->dst;
 	sa_family_t family = dst->sa.sa_family;
