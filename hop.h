@@ -97,6 +97,15 @@ static inline bool ib_addr_hop_doubts(enum ib_addr_hop_state state)
 	return state >= HOP_CHECKING;
 }
 
+/* For a waiter's driver, without the lock */
+static inline bool ib_addr_hop_is_silent(const struct ib_addr_hop *hop)
+{
+	/* If the hop has just answered, its waiter only tries another way first. */
+	enum ib_addr_hop_state state = data_race(hop->probe.state);
+
+	return state != HOP_ANSWERED && !ib_addr_hop_doubts(state);
+}
+
 static inline bool ib_addr_hop_equal(const struct ib_addr_hop_id *a, const struct ib_addr_hop_id *b)
 {
 	return !memcmp(a, b, sizeof(*a));

@@ -7,6 +7,7 @@
 #include <net/l3mdev.h>
 #include <net/route.h>
 
+#include "hop.h"
 #include "route.h"
 
 #define MAX_LEAKS 4
@@ -269,6 +270,16 @@ static bool has_rules(const struct ib_addr_query *query, const struct net *net)
 	return fib4_has_custom_rules(net);
 }
 
+/* Return: whether the source that was chosen and @oif lead somewhere by the same device */
+static bool look_again(const struct ib_addr_query *query, int oif,
+		       const struct ib_addr_attempt *attempt, struct ib_addr_attempt *again)
+{
+	*again = *attempt;
+	again->dst = NULL;
+	return !look_up(query, attempt->src, oif, again) && again->dev == attempt->dev &&
+	       again->via != IB_ADDR_VIA_LOCAL;
+}
+
 /*
  * A policy rule for the source that was just chosen may name another next hop,
  * and that is where the QP's packets will go. They cannot change devices, though.
@@ -276,11 +287,26 @@ static bool has_rules(const struct ib_addr_query *query, const struct net *net)
 static noinline void follow_source(const struct ib_addr_query *query, int oif,
 				   struct ib_addr_attempt *attempt)
 {
-	struct ib_addr_attempt again = *attempt;
+	struct ib_addr_attempt again;
 
-	again.dst = NULL;
-	if (!look_up(query, attempt->src, oif, &again) && again.dev == attempt->dev &&
-	    again.via != IB_ADDR_VIA_LOCAL)
+	if (look_again(query, oif, attempt, &again))
+		swap(*attempt, again);
+	dst_release(again.dst);
+}
+
+/*
+ * So may a rule for the device, which the in-tree resolver follows once it has
+ * had to wait. A waiter keeps to the one that answers, and else tries them in turn.
+ */
+static noinline void follow_device(const struct ib_addr_query *query,
+				   struct ib_addr_attempt *attempt)
+{
+	const struct in6_addr *awaited = &query->hop->probe.id.addr;
+	struct ib_addr_attempt again;
+
+	if (look_again(query, attempt->dev->ifindex, attempt, &again) &&
+	    ipv6_addr_equal(awaited, ib_addr_hop_is_silent(query->hop) ? &attempt->hop.addr :
+									 &again.hop.addr))
 		swap(*attempt, again);
 	dst_release(again.dst);
 }
@@ -375,9 +401,12 @@ int ib_addr_route(const struct ib_addr_query *query, int oif, struct ib_addr_att
 	if (err)
 		return explain(query, oif, attempt, err);
 
-	if (has_rules(query, attempt->net) && attempt->via != IB_ADDR_VIA_LOCAL &&
-	    !ipv6_addr_equal(&attempt->src, &given))
-		follow_source(query, oif, attempt);
+	if (has_rules(query, attempt->net) && attempt->via != IB_ADDR_VIA_LOCAL) {
+		if (!ipv6_addr_equal(&attempt->src, &given))
+			follow_source(query, oif, attempt);
+		if (query->hop && oif != attempt->dev->ifindex)
+			follow_device(query, attempt);
+	}
 
 	if (attempt->via == IB_ADDR_VIA_LOCAL || attempt->dev == attempt->net->loopback_dev)
 		err = use_owner(query, oif, attempt);
