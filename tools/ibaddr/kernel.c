@@ -8,9 +8,7 @@
 /* Return: 0, or the kernel's errno */
 int kernel_ask(int bus, struct nlmsghdr *request, mnl_cb_t reply, void *data)
 {
-	_Alignas(struct nlmsghdr) char buffer[NETLINK_BUFFER_SIZE];
 	static struct mnl_socket *sockets[MAX_LINKS];
-	ssize_t ret;
 
 	if (!sockets[bus])
 		sockets[bus] = mnl_socket_open(bus);
@@ -18,21 +16,7 @@ int kernel_ask(int bus, struct nlmsghdr *request, mnl_cb_t reply, void *data)
 		netlink_die(errno);
 
 	request->nlmsg_flags |= NLM_F_REQUEST | NLM_F_ACK;
-	ret = mnl_socket_sendto(sockets[bus], request, request->nlmsg_len);
-	while (ret > 0) {
-		int len = mnl_socket_recvfrom(sockets[bus], buffer, sizeof(buffer));
-
-		if (len < 0)
-			netlink_die(errno);
-
-		/* libmnl would give up on a dump during which anything changed. */
-		ret = len;
-		for (struct nlmsghdr *nlh = (void *)buffer; mnl_nlmsg_ok(nlh, len);
-		     nlh = mnl_nlmsg_next(nlh, &len))
-			nlh->nlmsg_flags &= ~NLM_F_DUMP_INTR;
-		ret = mnl_cb_run(buffer, ret, 0, 0, reply, data);
-	}
-	return ret < 0 ? errno : 0;
+	return netlink_exchange(sockets[bus], request, reply, data);
 }
 
 /* Dump an rtnetlink object for all families. */

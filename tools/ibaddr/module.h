@@ -81,6 +81,7 @@ struct netlink {
 
 void netlink_open(struct netlink *nl);
 struct nlmsghdr *netlink_put(void *buffer, uint16_t family, uint8_t cmd, uint16_t flags);
+int netlink_exchange(struct mnl_socket *socket, const struct nlmsghdr *request, mnl_cb_t reply, void *data);
 void netlink_ask(struct netlink *nl, uint8_t cmd, uint16_t flags, mnl_cb_t reply, void *data);
 int netlink_get_failure(struct netlink *nl, uint64_t id, mnl_cb_t reply, void *data);
 void netlink_attrs(const struct nlmsghdr *nlh, const struct nlattr **attrs, unsigned int max);

@@ -62,24 +62,35 @@ static int read_end(const struct nlmsghdr *nlh, [[gnu::unused]] void *data)
 	return errno ? MNL_CB_ERROR : MNL_CB_STOP;
 }
 
-/* @request is a dump or asks for an acknowledgement, so that its replies have an end. */
-static int try_exchange(struct netlink *nl, const struct nlmsghdr *request, mnl_cb_t reply, void *data)
+/*
+ * @request is a dump or asks for an acknowledgement, so that its replies have an end.
+ * Return: 0, or the kernel's errno
+ */
+int netlink_exchange(struct mnl_socket *socket, const struct nlmsghdr *request, mnl_cb_t reply, void *data)
 {
 	_Alignas(struct nlmsghdr) char buffer[NETLINK_BUFFER_SIZE];
 	mnl_cb_t controls[] = { [NLMSG_ERROR] = read_end, [NLMSG_DONE] = read_end };
-	ssize_t ret = mnl_socket_sendto(nl->socket, request, request->nlmsg_len);
+	ssize_t ret = mnl_socket_sendto(socket, request, request->nlmsg_len);
 
 	while (ret > 0) {
-		ret = mnl_socket_recvfrom(nl->socket, buffer, sizeof(buffer));
-		if (ret > 0)
-			ret = mnl_cb_run2(buffer, ret, 0, 0, reply, data, controls, ARRAY_SIZE(controls));
+		int len = mnl_socket_recvfrom(socket, buffer, sizeof(buffer));
+
+		if (len < 0)
+			netlink_die(errno);
+
+		/* libmnl would give up on a dump during which anything changed. */
+		ret = len;
+		for (struct nlmsghdr *nlh = (void *)buffer; mnl_nlmsg_ok(nlh, len);
+		     nlh = mnl_nlmsg_next(nlh, &len))
+			nlh->nlmsg_flags &= ~NLM_F_DUMP_INTR;
+		ret = mnl_cb_run2(buffer, ret, 0, 0, reply, data, controls, ARRAY_SIZE(controls));
 	}
 	return ret < 0 ? errno : 0;
 }
 
 static void exchange(struct netlink *nl, const struct nlmsghdr *request, mnl_cb_t reply, void *data)
 {
-	int error = try_exchange(nl, request, reply, data);
+	int error = netlink_exchange(nl->socket, request, reply, data);
 
 	if (error)
 		netlink_die(error);
@@ -110,7 +121,7 @@ int netlink_get_failure(struct netlink *nl, uint64_t id, mnl_cb_t reply, void *d
 	struct nlmsghdr *nlh = put_question(nl, buffer, IB_ADDR_CMD_FAILURE_GET, NLM_F_ACK);
 
 	mnl_attr_put_u64(nlh, IB_ADDR_A_REQUEST_ID, id);
-	return try_exchange(nl, nlh, reply, data);
+	return netlink_exchange(nl->socket, nlh, reply, data);
 }
 
 static void read_group(const struct nlattr *group, struct netlink *nl)
