@@ -27,12 +27,17 @@ def figure(values, unit):
 
 def table(samples):
     """An indented row explains the one above it, and a count may be 0: neither gets a ratio."""
-    rows = [("Workload", *RESOLVERS, "Gain")]
+    columns = [*RESOLVERS] + ["limit"] * any("limit" in row for row in samples.values())
+
+    def cells(name, row, resolver):
+        theirs, times = row.get("in-tree"), row.get(resolver)
+        gain = theirs and times and row["unit"] and name[0] != " " and median(theirs) / median(times)
+        return figure(times, row["unit"]), f"{gain:.{0 if gain >= 10 else 2}f}x" if gain else ""
+
+    rows = [("Workload", "in-tree", *(head for resolver in columns[1:] for head in (resolver, "Gain")))]
     for name, row in samples.items():
-        theirs, ours = (row.get(resolver) for resolver in RESOLVERS)
-        gain = theirs and row["unit"] and name[0] != " " and median(theirs) / median(ours)
-        rows.append((name, figure(theirs, row["unit"]), figure(ours, row["unit"]),
-                     f"{gain:.{0 if gain >= 10 else 2}f}x" if gain else ""))
+        rows.append((name, figure(row.get("in-tree"), row["unit"]),
+                     *(cell for resolver in columns[1:] for cell in cells(name, row, resolver))))
     widths = [max(map(len, column)) for column in zip(*rows)]
     rows.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

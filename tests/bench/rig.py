@@ -25,17 +25,22 @@ class Rig:
     def __init__(self):
         guest.insmod("tests/modules/bench")
         self.host, self.far_side = net.Namespace(initial=True), net.Namespace()
-        net.connect(self.host, "e1", self.far_side, 1)
-        self.far_side.ip("address flush dev e1p")
-        self.far_side.sysctl("ipv6/conf/e1p/disable_ipv6", 1)
+        self.device = self.add_rail(1)
         self.host.ip(f"route add 100.64.0.0/10 via {GATEWAY}\nroute add 198.18.0.0/15 dev e1")
         self.host.sysctl("core/netdev_max_backlog", 100000)
         for f in FAMILIES:
             for n in 1, 2, 3:
                 self.host.sysctl(f"{f.name}/neigh/default/gc_thresh{n}", 200000)
-            self.host.sysctl(f"{f.name}/neigh/e1/base_reachable_time_ms", 3600000)
-        self.device = self.host.add_rxe("e1")
         time.sleep(2)  # for the MLD reports of a new link
+
+    def add_rail(self, number):
+        """Return the RoCE device on the new link eNUMBER."""
+        net.connect(self.host, f"e{number}", self.far_side, number)
+        self.far_side.ip(f"address flush dev e{number}p")
+        self.far_side.sysctl(f"ipv6/conf/e{number}p/disable_ipv6", 1)
+        for f in FAMILIES:
+            self.host.sysctl(f"{f.name}/neigh/e{number}/base_reachable_time_ms", 3600000)
+        return self.host.add_rxe(f"e{number}")
 
     @staticmethod
     def kernel(workload, count=0, first=GATEWAY, stride=1, timeout=60000, part=False):

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from bench.rig import FAR, GATEWAY, NOBODY, OWN, SILENT, count_events, cpu_seconds, slab_bytes
-from lib import guest
+from lib import genl, guest
 from lib.fabric import Fabric
 from lib.loop import Loop
 from lib.net import V4, V6
@@ -23,6 +23,10 @@ def ours():
     return guest.loaded("ib_addr")
 
 
+def bare():
+    return guest.loaded("bare")
+
+
 def resolve(rig, count, first=GATEWAY):
     # A short timeout, where it is enough, bounds what a wake-up that ib_core misses can cost.
     return rig.program("bench_cm", "resolve", count, first, 2000 if count <= 256 else 60000)
@@ -32,8 +36,11 @@ def warm_up(rig):
     """QEMU translates code when it first runs, and a module that was just loaded is all new."""
     rig.flush()
     with rig.peers():
+        if bare():  # which can miss the answer to a request that it is queuing
+            rig.kernel("plant", 64)
+        else:
+            resolve(rig, 64, V6.address(1, 2))
         resolve(rig, 64)
-        resolve(rig, 64, V6.address(1, 2))
         rig.kernel("burst", 64)
         verb(rig, "ah", calls=64)
 
@@ -84,29 +91,58 @@ def verbs(rig, kinds=("ah", "qp"), threads=(1, 8)):
             yield f"{name}, {count} thread{'s' * (count > 1)}", "s", verb(rig, kind, count)
 
 
-def in_turn(rig, road, threads=1):
+def in_turn(rig, road, threads=1, processes=1):
     """The time for all 900"""
-    sgid, dgid = (f"::ffff:{ip}" if road is ARP else ip for ip in (road.family.address(1, 1), road.address(JOB[0])))
-    calls = len(JOB) // threads
-    return rig.program("bench_verbs", "peers", threads, calls, rig.device, sgid, dgid) * calls
+    calls = len(JOB) // threads // processes
+    words = [word for i in range(processes) for word in gids(rig.device, road, 1, JOB[i * calls])]
+    return rig.program("bench_verbs", "peers", threads, calls, *words) * calls
+
+
+def gids(device, road, link, first):
+    return device, *(f"::ffff:{ip}" if road.family is V4 else ip
+                     for ip in (road.family.address(link, 1), road.address(first)))
 
 
 def restart(rig):
     table = Table(rig.host)
-    for name, road, delay, silent, threads in (
-            ("STALE", ARP, 0, 0, 1), ("STALE, IPv6", ND, 0, 0, 1), ("STALE, 8 threads", ARP, 0, 0, 8),
-            ("STALE, replies 2 ms late", ARP, 2, 0, 1), ("STALE, replies 20 ms late", ARP, 20, 0, 1),
-            ("STALE, 64 silent", ARP, 0, 64, 1), ("cold", ARP, 0, 0, 1), ("cold, replies 2 ms late", ARP, 2, 0, 1)):
+    for name, road, delay, silent, callers in (
+            ("STALE", ARP, 0, 0, ()), ("STALE, IPv6", ND, 0, 0, ()), ("STALE, 8 threads", ARP, 0, 0, (8,)),
+            ("STALE, 8 processes", ARP, 0, 0, (1, 8)),
+            ("STALE, replies 2 ms late", ARP, 2, 0, ()), ("STALE, replies 20 ms late", ARP, 20, 0, ()),
+            ("STALE, 64 silent", ARP, 0, 64, ()), ("cold", ARP, 0, 0, ()), ("cold, replies 2 ms late", ARP, 2, 0, ())):
         rig.flush()
         with Peers(delay) as peers:
             peers.listen(rig.far_side)
             peers.revive(JOB[silent:])
             if name.startswith("STALE"):
                 table.plant(road, JOB)
-            yield f"900 peers in turn, ibv_create_ah: {name}", "s", in_turn(rig, road, threads)
+            yield f"900 peers in turn, ibv_create_ah: {name}", "s", in_turn(rig, road, *callers)
+            if name == "STALE":
+                yield "  frames for each", "", peers.probes(road, JOB) / len(JOB)
         if silent:
             time.sleep(1.5)  # for the probe budget to fill again
     table.close()
+
+
+def rails(rig):
+    """A process for each rail"""
+    devices = {number: rig.add_rail(number) for number in range(11, 19)}
+    time.sleep(2)  # for the MLD reports of the new links
+    with Peers() as peers:
+        peers.revive(JOB)
+        words = []
+        for number, device in devices.items():
+            road = ARP._replace(network=V4.address(number, 0))
+            peers.listen(rig.far_side, f"e{number}p")
+            with contextlib.closing(Table(rig.host, f"e{number}")) as table:
+                table.plant(road, JOB)
+            words += gids(device, road, number, JOB[0])
+        yield "900 STALE peers in turn on each of 8 rails", "s", \
+            rig.program("bench_verbs", "peers", 1, len(JOB), *words) * len(JOB)
+    genl.delete_rdma_links(devices.values())
+    rig.host.ip("\n".join(f"link del e{number}" for number in devices))
+    for side in rig.host, rig.far_side:
+        side.forget_devices()
 
 
 def verbs_beside_dead_peers(rig):
@@ -163,13 +199,15 @@ def router(rig, counts=(1, 4096)):
 
 def warm(rig):
     rig.kernel("plant", 20000)
-    for _ in range(5):
-        yield "warm burst of 20000, kernel: each", "s", rig.kernel("burst", 20000) / 20000
-    yield "warm burst of 20000, librdmacm: each", "s", resolve(rig, 20000) / 20000
+    with guest.setting("/sys/module/bare/parameters/in_bursts", "Y") if bare() else contextlib.nullcontext():
+        for _ in range(5):
+            yield "warm burst of 20000, kernel: each", "s", rig.kernel("burst", 20000) / 20000
+        yield "warm burst of 20000, librdmacm: each", "s", resolve(rig, 20000) / 20000
     for _ in range(3):
         yield "warm, one at a time, kernel", "s", rig.kernel("serial", 1500) / 1500
+        yield "warm, one at a time, librdmacm", "s", rig.program("bench_cm", "serial", 1500, GATEWAY, 2000) / 1500
     yield "warm, one at a time, blocking client call", "s", rig.kernel("blocking", 3000) / 3000
-    for _ in range(2):
+    for _ in range(0 if bare() else 2):
         yield "64 callbacks that sleep 10 ms", "s", rig.kernel("sleepy", 64)
 
 
@@ -185,13 +223,27 @@ def server(rig):
         process.kill()
 
 
+def perftest(rig):
+    """Both ends look up each QP's MAC, one QP after another."""
+    gids = Path("/sys/class/infiniband", rig.device, "ports/1/gids")
+    index = next(i for i in range(8) if ipaddress.ip_address((gids / str(i)).read_text().strip()).ipv4_mapped)
+    argv = f"ib_write_bw -d {rig.device} -x {index} -F -n 5 -t 5 -s 64 -q 1000".split()
+    with Loop.serve(*argv) as process:
+        listener = threading.Thread(target=process.stdout.read)
+        listener.start()
+        start = time.monotonic()
+        guest.run(*argv, "127.0.0.1", timeout=120)
+        yield "ib_write_bw, 1000 QPs: the whole run", "s", time.monotonic() - start
+        listener.join()
+
+
 def scale(rig):
     """ib_core is left out of the cancels, which would take it minutes."""
     for count in 1000, 10000, 100000:
         rig.flush()
         before = slab_bytes()
         yield f"{count} wait for a gateway: submit, each", "s", rig.kernel("submit", count, FAR) / count
-        if count == 100000:
+        if count == 100000 and not bare():
             yield "  memory for each", "B", (slab_bytes() - before) / count
             yield "  the slowest hit meanwhile", "s", rig.kernel("watch", part=True)
             yield "  the neighbour update that wakes them", "s", rig.kernel("release", count, part=True)
@@ -221,5 +273,15 @@ def counts(rig):
                 yield f"{kind} a request, 1024 {name}", "", total / 1024
 
 
-ALL = [cold, cold_others, paced, stale, restart, verbs, verbs_beside_dead_peers, cancel, router, warm,
-       updates, server, scale, scale_apart, counts]
+def reloading(rig):
+    if ours():
+        for name, action in ("rmmod", guest.use_ib_core), ("insmod", guest.use_ib_addr):
+            start = time.monotonic()
+            action()
+            yield f"{name} ib_addr", "s", time.monotonic() - start
+
+
+ALL = [cold, cold_others, paced, stale, restart, rails, verbs, verbs_beside_dead_peers, cancel, router, warm,
+       updates, server, perftest, scale, scale_apart, counts, reloading]
+# These also run on tests/modules/bare.c, to show what any resolver must spend.
+LIMITED = [restart, rails, warm, scale]

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Usage: bench_cm resolve|destroy COUNT FIRST TIMEOUT_MS
+ * Usage: bench_cm resolve|serial|destroy COUNT FIRST TIMEOUT_MS
  * Through librdmacm, resolve COUNT consecutive addresses at once. Time it until
  * the last event, or time destroying the ids in scattered order while they wait.
+ * "serial" waits for each event before it asks for the next address.
  */
 #include <netdb.h>
 #include <rdma/rdma_cma.h>
@@ -17,16 +18,27 @@ static void next_address(struct sockaddr *sa)
 	*last = htobe32(be32toh(*last) + 1);
 }
 
+static void await_event(struct rdma_event_channel *channel)
+{
+	struct rdma_cm_event *event;
+
+	MUST(!rdma_get_cm_event(channel, &event));
+	if (event->event != RDMA_CM_EVENT_ADDR_RESOLVED || !event->id->verbs)
+		errx(1, "%s, %d", rdma_event_str(event->event), event->status);
+	rdma_ack_cm_event(event);
+}
+
 int main(int argc, char **argv)
 {
 	struct rdma_event_channel *channel = rdma_create_event_channel();
 	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST }, *dst;
-	struct rdma_cm_event *event;
 	struct rdma_cm_id **ids;
 	long count, i;
 	double start;
+	int serial;
 
 	MUST(argc == 5 && channel && !getaddrinfo(argv[3], NULL, &hints, &dst));
+	serial = !strcmp(argv[1], "serial");
 	count = atol(argv[2]);
 	ids = calloc(count, sizeof(*ids));
 	MUST(ids);
@@ -40,19 +52,17 @@ int main(int argc, char **argv)
 	for (i = 0; i < count; i++) {
 		MUST(!rdma_resolve_addr(ids[i], NULL, dst->ai_addr, atoi(argv[4])));
 		next_address(dst->ai_addr);
+		if (serial)
+			await_event(channel);
 	}
 
 	if (!strcmp(argv[1], "destroy")) {
 		start = now();
 		for (i = 0; i < count; i++)
 			MUST(!rdma_destroy_id(ids[i * 7919 % count]));
-	} else {
-		for (i = 0; i < count; i++) {
-			MUST(!rdma_get_cm_event(channel, &event));
-			if (event->event != RDMA_CM_EVENT_ADDR_RESOLVED || !event->id->verbs)
-				errx(1, "%s, %d", rdma_event_str(event->event), event->status);
-			rdma_ack_cm_event(event);
-		}
+	} else if (!serial) {
+		for (i = 0; i < count; i++)
+			await_event(channel);
 	}
 	printf("%.9f\n", now() - start);
 	return 0;

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Usage: bench_verbs ah|qp|peers THREADS CALLS DEVICE SGID DGID
+ * Usage: bench_verbs ah|qp|peers THREADS CALLS DEVICE SGID DGID [DEVICE SGID DGID]...
  * The mean time of ibv_create_ah(), or of ibv_modify_qp() to RTR. "peers" makes
  * one handle for each of THREADS * CALLS addresses from DGID on, in a shuffled order.
+ * Each DEVICE SGID DGID gets a process of its own, and all start together.
  */
 #include <arpa/inet.h>
 #include <infiniband/verbs.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "bench.h"
 
@@ -14,7 +18,10 @@
 #define MAX_BATCH	500
 
 static struct ibv_ah_attr path = { .is_global = 1, .port_num = 1, .grh.hop_limit = 1 };
-static pthread_barrier_t barrier;
+static struct {
+	pthread_barrier_t barrier, done;
+	double totals[MAX_THREADS];
+} *shared;
 static struct ibv_pd *pd;
 static int calls, batch;
 
@@ -23,7 +30,7 @@ static void *create_ahs(void *total)
 {
 	struct ibv_ah *ahs[MAX_BATCH];
 
-	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&shared->barrier);
 	for (int done = batch == MAX_BATCH ? -batch : 0; done < calls; done += batch) {
 		double start = now();
 
@@ -57,7 +64,7 @@ static void *visit_peers(void *total)
 		order[other] = first + i;
 	}
 
-	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&shared->barrier);
 	start = now();
 	for (int i = 0; i < calls; i++) {
 		struct ibv_ah_attr attr = path;
@@ -81,7 +88,7 @@ static void *modify_qps(void *total)
 	struct ibv_qp *qp = cq ? ibv_create_qp(pd, &init) : NULL;
 
 	MUST(qp);
-	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&shared->barrier);
 	for (int i = 0; i < calls; i++) {
 		double start;
 
@@ -100,26 +107,16 @@ static void *modify_qps(void *total)
 	return NULL;
 }
 
-int main(int argc, char **argv)
+static void run_process(char **words, void *(*work)(void *total), int count, double *totals)
 {
 	struct ibv_device **device = ibv_get_device_list(NULL);
-	double totals[MAX_THREADS] = {}, total = 0;
 	pthread_t threads[MAX_THREADS];
 	struct ibv_context *context;
-	void *(*work)(void *total);
 	union ibv_gid sgid, gid;
-	int count;
 
-	MUST(argc == 7 && device && inet_pton(AF_INET6, argv[5], &sgid) == 1 &&
-	     inet_pton(AF_INET6, argv[6], &path.grh.dgid) == 1);
-	count = atoi(argv[2]);
-	calls = atoi(argv[3]);
-	batch = calls < MAX_BATCH ? calls : MAX_BATCH;
-	work = !strcmp(argv[1], "ah") ? create_ahs : strcmp(argv[1], "qp") ? visit_peers : modify_qps;
-	MUST(batch > 0 && (work != create_ahs || calls % batch == 0));
-	MUST(count <= MAX_THREADS && !pthread_barrier_init(&barrier, NULL, count));
-
-	while (*device && strcmp(ibv_get_device_name(*device), argv[4]))
+	MUST(device && inet_pton(AF_INET6, words[1], &sgid) == 1 &&
+	     inet_pton(AF_INET6, words[2], &path.grh.dgid) == 1);
+	while (*device && strcmp(ibv_get_device_name(*device), words[0]))
 		device++;
 	context = *device ? ibv_open_device(*device) : NULL;
 	pd = context ? ibv_alloc_pd(context) : NULL;
@@ -130,10 +127,43 @@ int main(int argc, char **argv)
 
 	for (int i = 0; i < count; i++)
 		MUST(!pthread_create(&threads[i], NULL, work, &totals[i]));
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
-		total += totals[i];
-	}
-	printf("%.9f\n", total / count / calls);
+
+	/* Its teardown must not take a CPU from the others. */
+	pthread_barrier_wait(&shared->done);
+	exit(0);
+}
+
+int main(int argc, char **argv)
+{
+	int processes = (argc - 4) / 3, count, status;
+	pthread_barrierattr_t attr;
+	void *(*work)(void *total);
+	double total = 0;
+
+	MUST(processes > 0 && argc == 4 + 3 * processes);
+	count = atoi(argv[2]);
+	calls = atoi(argv[3]);
+	batch = calls < MAX_BATCH ? calls : MAX_BATCH;
+	work = !strcmp(argv[1], "ah") ? create_ahs : strcmp(argv[1], "qp") ? visit_peers : modify_qps;
+	MUST(batch > 0 && (work != create_ahs || calls % batch == 0));
+
+	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	MUST(shared != MAP_FAILED && processes * count <= MAX_THREADS);
+	MUST(!pthread_barrierattr_init(&attr) &&
+	     !pthread_barrierattr_setpshared(&attr, PTHREAD_PROCESS_SHARED) &&
+	     !pthread_barrier_init(&shared->barrier, &attr, processes * count) &&
+	     !pthread_barrier_init(&shared->done, &attr, processes));
+
+	for (int i = 0; i < processes; i++)
+		if (!fork())
+			run_process(&argv[4 + 3 * i], work, count, &shared->totals[i * count]);
+	for (int i = 0; i < processes; i++)
+		MUST(wait(&status) > 0 && !status);
+
+	for (int i = 0; i < processes * count; i++)
+		total += shared->totals[i];
+	printf("%.9f\n", total / processes / count / calls);
 	return 0;
 }
