@@ -71,11 +71,6 @@ def run_named(name):
     return run(load(name))
 
 
-def run_all(tests):
-    together = [test for test in tests if getattr(test, "shares_guest", False)]
-    return run_together(together) + [run(test) for test in tests if test not in together]
-
-
 def choose(pattern):
     if kunit.wanted(pattern):
         print(pattern or "kunit")
@@ -88,16 +83,12 @@ def main():
     if sys.argv[1] == "--choose":
         choose(sys.argv[2])
         return True
+    if guest.KERNEL != "host":
+        guest.insmod("tests/modules/few_gids")
     results = [kunit.run(name) for name in sys.argv[1:] if name.startswith("kunit")]
     tests = [load(name) for name in sys.argv[1:] if not name.startswith("kunit")]
-
-    # Showing one rxe device in one namespace takes 3,000 sysfs files, which is most of a small test's time.
-    hiding = [test for test in tests if getattr(test, "hides_rdma", False)]
-    if hiding:
-        guest.set_netns_mode("exclusive")
-        results += run_all(hiding)
-        guest.set_netns_mode("shared")
-    results += run_all([test for test in tests if test not in hiding])
+    together = [test for test in tests if getattr(test, "shares_guest", False)]
+    results += run_together(together) + [run(test) for test in tests if test not in together]
     if guest.KERNEL == "debug":
         results.append(run(Leaks("test_kmemleak_finds_none_after_unloading")))
         guest.save_coverage()

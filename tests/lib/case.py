@@ -19,11 +19,11 @@ class Case(unittest.TestCase):
 
     kernels = guest.STOCK
     in_initial_namespace = False
+    on_ib_core = False  # if it starts without ib_addr
     shares_guest = False  # if it changes nothing outside its namespaces
-    hides_rdma = False  # if nothing in its namespaces has to see an RDMA device
 
     def setUp(self):
-        guest.use_ib_addr()
+        (guest.use_ib_core if self.on_ib_core else guest.use_ib_addr)()
         self.host = self.namespace(self.in_initial_namespace)
         self.probe = Probe(self.host)
         self.addCleanup(self.probe.close)

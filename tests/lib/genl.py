@@ -7,7 +7,8 @@ import struct
 from pathlib import Path
 
 NETLINK_GENERIC, GENL_ID_CTRL, SOL_NETLINK, NETLINK_ADD_MEMBERSHIP = 16, 16, 270, 1
-NETLINK_RDMA, NLDEV_GET, NLDEV_NEWLINK, NLDEV_DELLINK = 20, 5 << 10 | 1, 5 << 10 | 3, 5 << 10 | 4
+NETLINK_RDMA = 20
+NLDEV_GET, NLDEV_NEWLINK, NLDEV_DELLINK, NLDEV_SYS_SET = (5 << 10 | command for command in (1, 3, 4, 7))
 HEADER = struct.Struct("IHHII")
 ORIGINS = "cm", "verbs", "client", "ibaddr"
 OUTCOMES = "immediate", "waited", "failed", "cancelled"
@@ -80,6 +81,12 @@ def delete_rdma_links(names):
         for device in [attributes(data[HEADER.size:]) for data in dump(sock, NLDEV_GET)]:
             if device[2][:-1].decode() in names:
                 order(sock, NLDEV_DELLINK, attribute(1, device[1]))
+
+
+def share_rdma_devices(shared):
+    """As `rdma system set netns`. Return whether ib_core agreed."""
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_RDMA) as sock:
+        return not order(sock, NLDEV_SYS_SET, attribute(66, bytes([shared])))
 
 
 def open_socket():

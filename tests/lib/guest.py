@@ -88,11 +88,6 @@ def wait_until(condition, seconds=10, pause=0.02):
     return value
 
 
-def set_netns_mode(mode):
-    """ib_core refuses while a namespace is left, and those of the last test take a while to go."""
-    wait_until(lambda: not run("rdma", "system", "set", "netns", mode, status=None).returncode, 30)
-
-
 class KernelLog:
     """What the kernel logs from now on."""
 

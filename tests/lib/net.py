@@ -13,6 +13,8 @@ from lib import genl, guest
 
 CLONE_NEWNET = 0x40000000
 HERE = "/proc/thread-self/ns/net"
+# What `stdbuf -oL` does, without the time that it takes to start
+BY_LINE = os.environ | {"LD_PRELOAD": "/usr/libexec/coreutils/libstdbuf.so", "_STDBUF_O": "L"}
 indexes = itertools.count(100000)
 
 
@@ -22,6 +24,11 @@ def alone():
     with open("/tmp/namespaces", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+def set_netns_mode(mode):
+    """ib_core refuses a change while a namespace is left, and those of the last test take a while to go."""
+    guest.wait_until(lambda: genl.share_rdma_devices(mode == "shared"), 30)
 
 
 class Namespace:
@@ -63,7 +70,7 @@ class Namespace:
         """
         if not self.shell:
             with self.entered():
-                self.shell = subprocess.Popen(["stdbuf", "-oL", "ip", "-force", "-batch", "-"], text=True,
+                self.shell = subprocess.Popen(["ip", "-force", "-batch", "-"], env=BY_LINE, text=True,
                                               stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                               stderr=subprocess.STDOUT)
         # An unknown object marks the end. An unknown device would have the kernel run modprobe.
@@ -111,9 +118,15 @@ class Namespace:
             with alone():
                 genl.delete_rdma_links(self.rxe)
 
+    def forget_devices(self):
+        """ip(8) remembers the index of each name."""
+        if self.shell:
+            self.shell.stdin.close()
+            self.shell.wait()
+        self.shell = None
+
     def close(self):
-        self.shell.stdin.close()
-        self.shell.wait()
+        self.forget_devices()
         os.close(self.fd)
 
 

@@ -8,6 +8,7 @@ import socket
 import struct
 import subprocess
 import tempfile
+from pathlib import Path
 from typing import NamedTuple
 
 from lib import genl, guest, net
@@ -41,7 +42,7 @@ class Road(NamedTuple):
 
     def lladdr(self, host):
         """The peer's MAC or GID."""
-        return (b"\2\0\0\1" if self in ON_LINK else b"\xfe\xc0" + bytes(11) + b"\1") + host.to_bytes(2, "big")
+        return (b"\2\0\0\1" if self.number <= ND.number else b"\xfe\xc0" + bytes(11) + b"\1") + host.to_bytes(2, "big")
 
     def found(self, result):
         """The MAC or GID in a result, or else its status."""
@@ -96,11 +97,11 @@ class Peers(contextlib.ExitStack):
         if listening:
             self.listen(far_side)
 
-    def listen(self, far_side):
+    def listen(self, far_side, device="e1p"):
         with far_side.entered():
             sock = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
             sock.setsockopt(SOL_PACKET, PACKET_IGNORE_OUTGOING, 1)
-            sock.bind(("e1p", ETH_P_ALL))
+            sock.bind((device, ETH_P_ALL))
         self.serve(sock)
 
     def attach_router(self, host, end=1):
@@ -131,15 +132,14 @@ class Peers(contextlib.ExitStack):
 
 
 class Table:
-    """The neighbour entries of e1, by rtnetlink: ip(8) is too slow for thousands."""
+    """The neighbour entries of a device, by rtnetlink: ip(8) is too slow for thousands."""
 
     NONE, REACHABLE, STALE, FAILED, NOARP, PERMANENT = 0, 2, 4, 0x20, 0x40, 0x80
     NEWNEIGH, GETNEIGH, REQUEST, REPLACE, CREATE, DUMP, DONE = 28, 30, 1, 0x100, 0x400, 0x300, 3
     NDMSG = struct.Struct("B3xiHxx")
-    EVICTABLE_AFTER = 5.1  # seconds since an entry last changed
 
-    def __init__(self, host):
-        self.index = host.index("e1")
+    def __init__(self, host, device="e1"):
+        self.index = host.index(device)
         with host.entered():
             self.sock = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE)
 
@@ -160,6 +160,11 @@ class Table:
         with contextlib.suppress(BlockingIOError):
             error, = struct.unpack_from("i", self.sock.recv(4096, socket.MSG_DONTWAIT), genl.HEADER.size)
             raise OSError(-error, os.strerror(-error))
+
+    @staticmethod
+    def backdate():
+        """By over five seconds, after which an entry can be evicted."""
+        Path("/sys/module/probe/parameters/age_tables").write_text("5100")
 
     def states(self, road):
         """The state of each peer that has an entry. An empty one that is old enough to evict counts as FAILED."""
@@ -195,7 +200,6 @@ class AmongPeers(Case):
     """The host has e1, a RoCE device on it and, unless the test shares the guest, ib0."""
 
     kernels = {"6.12"}
-    hides_rdma = True
     delay, listening = 0, True
 
     def setUp(self):

@@ -14,6 +14,8 @@
 #include <linux/poll.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
+#include <net/arp.h>
+#include <net/ndisc.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 #include <rdma/rdma_cm.h>
@@ -369,6 +371,36 @@ static int probe_release(struct inode *inode, struct file *file)
 	kfree(session);
 	return 0;
 }
+
+static void age_entry(struct neighbour *n, void *span)
+{
+	write_lock(&n->lock);
+	n->updated -= *(unsigned long *)span;
+	n->used -= *(unsigned long *)span;
+	n->confirmed -= *(unsigned long *)span;
+	write_unlock(&n->lock);
+}
+
+/* Leave the neighbour tables as so many milliseconds of waiting would, if no entry has a timer. */
+static int age_tables(const char *text, const struct kernel_param *param)
+{
+	struct neigh_table *tables[] = { &arp_tbl, &nd_tbl };
+	unsigned long span;
+	size_t i;
+
+	if (kstrtoul(text, 10, &span))
+		return -EINVAL;
+
+	span = msecs_to_jiffies(span);
+	for (i = 0; i < ARRAY_SIZE(tables); i++) {
+		neigh_for_each(tables[i], age_entry, &span);
+		WRITE_ONCE(tables[i]->last_flush, tables[i]->last_flush - span);
+	}
+	return 0;
+}
+
+static const struct kernel_param_ops age_ops = { .set = age_tables };
+module_param_cb(age_tables, &age_ops, NULL, 0200);
 
 static const struct file_operations probe_fops = {
 	.owner = THIS_MODULE,

@@ -27,7 +27,6 @@ def pending(namespace):
 
 
 def load(test, parallel):
-    guest.use_ib_core()
     guest.insmod("ib_addr", f"parallel_callbacks={int(parallel)}")
     test.addCleanup(guest.use_ib_core)
 
@@ -42,6 +41,8 @@ def add_roce(test, device, v2):
 
 class Puppetry(Case):
     """The user-space end of tests/modules/puppet.c."""
+
+    on_ib_core = True
 
     def setUp(self):
         super().setUp()
@@ -87,7 +88,6 @@ class CancelAcrossUnload(Puppetry):
 
     def setUp(self):
         super().setUp()
-        guest.use_ib_core()
         self.begin(0, handle=0)
         load(self, parallel=True)
 
@@ -148,6 +148,7 @@ class Twins(Puppetry):
 
 class LateWorker(Case):
     kernels = {"6.12"}
+    on_ib_core = True
 
     def test_late_worker_gives_no_mac_that_a_reply_contradicted(self):
         """ARP discards the replies within its locktime, and the worker is held until that is long over."""
@@ -169,7 +170,6 @@ class Gauge(Case):
     """Requests by GID wait, and the GID's net device leaves their namespace."""
 
     kernels = {"6.12"}
-    hides_rdma = True
 
     def setUp(self):
         super().setUp()

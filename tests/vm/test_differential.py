@@ -141,7 +141,7 @@ class Subject:
 
 class Differential(Case):
     kernels = guest.STOCK
-    hides_rdma = True
+    on_ib_core = True
 
     def compare(self, seeds, seen):
         with contextlib.ExitStack() as stack:

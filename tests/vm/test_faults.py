@@ -7,7 +7,7 @@ import re
 import struct
 from pathlib import Path
 
-from lib import genl, guest
+from lib import genl, guest, net
 from lib.case import Case
 from lib.fabric import Fabric
 from lib.net import V4, V6, mac
@@ -16,19 +16,21 @@ from lib.responders import Listener
 PARAMETERS = Path("/sys/module/inject/parameters")
 RESOLVE, STATS_GET, DST, ERROR = 1, 6, 2, 14
 # What ib_addr.ko imports is sorted by name, so a new allocation is not forgotten here.
-GIVE_NULL = re.compile(r"alloc|memdup|(?<!neigh)_create")
-GIVE_ERRNO = re.compile(r"^(?!un|.*_un).*register|^ftrace_set_filter|xa_insert|neigh_create")
+GIVE_NULL = re.compile(r"alloc|memdup|(?<!neigh)(?<!kthread)_create")
+GIVE_ERRNO = re.compile(r"^(?!un|.*_un).*register|^ftrace_set_filter|xa_insert|(neigh|kthread)_create")
 
 
 class Faults(Case):
     kernels = {"debug"}
-    hides_rdma = True
+    on_ib_core = True
 
     def setUp(self):
+        # This waits until other tests' namespaces are gone. Each changes the count of a load's calls.
+        for mode in "exclusive", "shared":
+            net.set_netns_mode(mode)
         super().setUp()
         self.link()
         self.host.add_rxe("e1")
-        guest.use_ib_core()
         imports = guest.run("nm", "-uj", guest.BUILD / "ib_addr.ko").stdout.split()
         imports = [name for name in imports if not re.search("asan|caches|^trace|^perf|free", name)]
         self.imports = [[name for name in imports if kind.search(name)]

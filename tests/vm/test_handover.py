@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Loading and unloading beside a running ib_core."""
+import contextlib
 import errno
 import re
 import threading
@@ -9,8 +10,10 @@ from pathlib import Path
 
 from lib import genl, guest
 from lib.case import Case
-from lib.net import FAMILIES, V4, mac
+from lib.fabric import Fabric
+from lib.net import FAMILIES, V4, V6, mac
 from lib.probe import CREATE_AH, RESOLVE_BY_GID
+from lib.responders import Listener
 
 FUNCTIONS = ("rdma_addr_cancel", "ib_nl_handle_ip_res_resp", "rdma_addr_find_l2_eth_by_grh",
              "rdma_resolve_ip")
@@ -19,7 +22,6 @@ TRACING = Path("/sys/kernel/tracing")
 
 class Handover(Case):
     kernels = guest.EVERY
-    hides_rdma = True
 
     def setUp(self):
         super().setUp()
@@ -68,8 +70,11 @@ class Handover(Case):
         own, dead = V4.address(1, 1), V4.address(1, 9)
         self.host.add_rxe("e1")
         self.probe.await_gid(own, "e1")
-        self.host.ip(f"route add {V4.far_net} via {dead}")
+        self.enterContext(contextlib.closing(Fabric())).add_interface(self.host, "ib0", link=2)
+        self.host.ip(f"route add {V4.far_net} via {dead}\nroute add {V6.far_net} via {V6.address(2, 2)}")
+        listener = self.enterContext(contextlib.closing(Listener(self.namespace(initial=True))))
 
+        behind_router = self.probe.submit(V6.far, timeout=5500)
         timed = self.probe.submit(dead, timeout=5000, src=own, dev="e1", op=RESOLVE_BY_GID)
         for_ever = self.probe.submit(dead, timeout=2 ** 64 - 1)
         unrouted = self.probe.submit(V4.far, timeout=60000)
@@ -77,15 +82,23 @@ class Handover(Case):
         verbs = self.probe.order(dead, src=own, dev="e1", op=CREATE_AH)
         thread = threading.Thread(target=self.probe.send, args=[[verbs]])
         thread.start()
-        guest.wait_until(lambda: genl.counters(self.host)["pending"] == 4)
+        guest.wait_until(lambda: genl.counters(self.host)["pending"] == 5)
         slow = self.probe.submit(own, sleep=1500)
 
-        self.assertEqual(self.unload(), 2)
+        self.assertEqual(self.unload(), 3)
         thread.join()
         self.probe.collect()
         self.assertFields(self.probe.results[slow], status=0)
         self.assertFields(self.probe.results[unrouted], status=-errno.ENETUNREACH)
         self.assertFields(self.probe.results[verbs[0]], status=-errno.ETIMEDOUT)
+
+        # ib_core has asked anew, and keeps the reply to its own question.
+        while (seq := listener.question()[0]) >> 31:
+            pass
+        guest.use_ib_addr()
+        listener.answer(seq, "fec0:0:0:2::7")
+        self.assertFields(self.probe.wait(behind_router), status=0, gid="fec0:0:0:2::7")
+
         self.assertFields(self.probe.wait(timed), status=-errno.ETIMEDOUT)
         self.assertTrue(4.98 < self.probe.wait(timed).seconds < 6, self.probe.wait(timed).seconds)
         self.assertNotIn(for_ever, self.probe.results)
@@ -112,6 +125,7 @@ class Handover(Case):
 
 class Rivals(Case):
     kernels = {"6.12"}
+    on_ib_core = True
 
     def refused(self, function, error=errno.EBUSY, cause=".*live patch.*kprobe.*ftrace_enabled"):
         log = guest.KernelLog()
@@ -125,7 +139,6 @@ class Rivals(Case):
         self.assertFields(self.probe.resolve("127.0.0.1"), status=0, ifindex=1)
 
     def test_another_owner_of_a_function(self):
-        guest.use_ib_core()
         for function in FUNCTIONS:
             guest.insmod("tests/modules/inject", f"give_errno={function}")
             try:
@@ -135,7 +148,6 @@ class Rivals(Case):
             self.assertNotIn("rdma_", (TRACING / "enabled_functions").read_text())
 
     def test_ftrace_that_ignores_the_jump(self):
-        guest.use_ib_core()
         for function in FUNCTIONS[::3]:
             guest.insmod("tests/modules/undo", f"function={function}")
             try:
@@ -146,7 +158,6 @@ class Rivals(Case):
 
     def test_unload_stays_while_ftrace_does_not_let_go(self):
         """The injected failure leaves the function diverted, as when ftrace has shut itself down."""
-        guest.use_ib_core()
         guest.insmod("tests/modules/inject", "give_errno=unregister_ftrace_function while_unloading=1")
         self.addCleanup(guest.rmmod, "inject")
         guest.use_ib_addr()
@@ -160,16 +171,15 @@ class Rivals(Case):
         self.assertFields(self.probe.resolve("127.0.0.1"), status=0, ifindex=1)
 
     def test_ftrace_turned_off(self):
-        guest.use_ib_core()
         with guest.setting("/proc/sys/kernel/ftrace_enabled", 0):
             self.refused(FUNCTIONS[0])
 
 
 class Vendor(Case):
     kernels = {"vendor"}
+    on_ib_core = True
 
     def test_a_build_for_the_kernels_ib_core_is_refused(self):
-        guest.use_ib_core()
         log = guest.KernelLog()
         with log.file:
             self.assertRaises(OSError, guest.insmod, "stale")
@@ -189,7 +199,9 @@ class WithoutSymbolVersions(unittest.TestCase):
         own, = Path("/mnt/kernel/lib/modules").glob("*/kernel/drivers/infiniband/core/ib_core.ko")
         foreign = Path("/tmp/ib_core.ko")
         foreign.write_bytes(own.read_bytes().replace(b"intree=Y", b"vendor=Y"))
+        self.remove("rdma_rxe")
         self.remove("ib_core")
+        self.addCleanup(guest.insmod, "tests/modules/few_gids")
         self.addCleanup(guest.run, "/run/modprobe", "-a", "rdma_ucm", "rdma_rxe")
         self.addCleanup(self.remove, "ib_core")
         guest.insmod("/tmp/ib_core")

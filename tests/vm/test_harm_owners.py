@@ -36,7 +36,6 @@ class Owners(AmongPeers):
 
 class Limit(Owners):
     delay = 20  # so that a cold peer is waited for
-    hides_rdma = False
     LIMIT = 12
 
     def setUp(self):

@@ -17,7 +17,7 @@ class MoreLivePeersThanSlots(AmongPeers):
         self.peers.revive(range(1000, 4000))
         for road in ON_LINK:
             self.table.plant(road, self.stale)
-        time.sleep(Table.EVICTABLE_AFTER)
+        Table.backdate()
 
     def test_900_stale_and_400_cold_at_once(self):
         self.prepare(900, 400)

@@ -11,9 +11,37 @@ from lib.peers import ARP, FOR_EVER, LS4, ND, ON_LINK, ROADS, AmongPeers
 DEAD = range(1000, 1100)
 
 
-class Unloading(AmongPeers):
+class WithTool(AmongPeers):
+    def start_ibaddr(self, *argv, **options):
+        with self.host.entered():
+            process = self.enterContext(subprocess.Popen(["ibaddr", *argv], stdout=subprocess.PIPE,
+                                                         stderr=subprocess.DEVNULL, **options))
+        self.addCleanup(process.kill)
+        return process
+
+
+class Interrupting(WithTool):
+
+    def test_interrupted_check_leaves_nothing_waiting(self):
+        """check takes no more peers at once than the neighbour tables have room for."""
+        dead, roads = range(1000, 1700), (ARP, ND, LS4)
+        hosts = Path("/tmp/dead-hosts")
+        hosts.write_text("\n".join(road.address(host) for host in dead for road in roads))
+        check = self.start_ibaddr("check", hosts, "timeout", "600000",
+                                  preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        self.await_pending(len(dead) * len(roads), 30)
+        check.send_signal(signal.SIGINT)
+        self.assertNotEqual(check.wait(10), 0)
+        self.await_pending(0, 2)
+
+        # The kernel ends the round that it has begun.
+        guest.wait_until(lambda: not any(map(self.table.pinned, ON_LINK)), 5, pause=0.3)
+        self.peers.revive(range(3000, 3001))
+        self.assertResolved(self.ask(ROADS, [3000]))
+
+
+class Unloading(WithTool):
     kernels = guest.STOCK
-    hides_rdma = False
 
     def timed(self, action):
         """A hang ends when the changes do."""
@@ -36,30 +64,6 @@ class Unloading(AmongPeers):
         # ib_core asks again only at an event, and needs time to reach the end of its queue.
         with costs.churn(self.table, at_most=30, rate=1):
             self.assertResolved(witnesses)
-
-    def start_ibaddr(self, *argv, **options):
-        with self.host.entered():
-            process = self.enterContext(subprocess.Popen(["ibaddr", *argv], stdout=subprocess.PIPE,
-                                                         stderr=subprocess.DEVNULL, **options))
-        self.addCleanup(process.kill)
-        return process
-
-    def test_interrupted_check_leaves_nothing_waiting(self):
-        """check takes no more peers at once than the neighbour tables have room for."""
-        dead, roads = range(1000, 1700), (ARP, ND, LS4)
-        hosts = Path("/tmp/dead-hosts")
-        hosts.write_text("\n".join(road.address(host) for host in dead for road in roads))
-        check = self.start_ibaddr("check", hosts, "timeout", "600000",
-                                  preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-        self.await_pending(len(dead) * len(roads), 30)
-        check.send_signal(signal.SIGINT)
-        self.assertNotEqual(check.wait(10), 0)
-        self.await_pending(0, 2)
-
-        # The kernel ends the round that it has begun.
-        guest.wait_until(lambda: not any(map(self.table.pinned, ON_LINK)), 5, pause=0.3)
-        self.peers.revive(range(3000, 3001))
-        self.assertResolved(self.ask(ROADS, [3000]))
 
     def test_rmmod_while_nobody_reads_a_listing(self):
         self.ask(ROADS, list(DEAD) * 10, timeout=FOR_EVER)

@@ -160,8 +160,8 @@ class ExclusivePods(PodCase):
     kernels = {"6.12"}
 
     def setUp(self):
-        guest.set_netns_mode("exclusive")
-        self.addCleanup(guest.set_netns_mode, "shared")
+        net.set_netns_mode("exclusive")
+        self.addCleanup(net.set_netns_mode, "shared")
         super().setUp()
 
     def test_failures_outlive_pods_that_see_no_rdma_device(self):

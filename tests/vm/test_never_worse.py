@@ -131,7 +131,7 @@ class Run(contextlib.ExitStack):
             if kind in PLANTED:
                 self.table.plant(road, hosts, OLD_MAC if kind == "replaced" else None)
         if scene.tight:
-            time.sleep(Table.EVICTABLE_AFTER)
+            Table.backdate()
 
     def play(self):
         """Leave in self.outcomes each request for a peer that is there, with its result."""
@@ -165,13 +165,12 @@ class Run(contextlib.ExitStack):
 
 class NeverWorse(Case):
     kernels = {"6.12"}
-    hides_rdma = True
+    on_ib_core = True
     maxDiff = None
 
     def test_random_crowds(self):
         # The table of every other scene is too small for its peers.
         scenes = [Scene(guest.SEED * 1000 + number, tight=number % 2 == 0) for number in range(SCENES)]
-        guest.use_ib_core()
         references = []
         for scene in scenes:
             with Run(scene) as run:

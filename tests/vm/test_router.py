@@ -87,17 +87,3 @@ class Responders(BehindRouter):
         for _ in range(200):
             listener.answer(seq, WRONG)
         self.assertNotRegex(log.read(), "(?i)gid|ib_addr|netlink")
-
-
-class Handover(BehindRouter):
-    kernels = guest.EVERY - {"6.12"}  # ftrace gives the handler its arguments differently
-
-    def test_ib_core_keeps_the_replies_to_its_own_questions(self):
-        listener = self.listen()
-        request = self.probe.submit(V4.far, timeout=4000)
-        guest.use_ib_core()
-        while (seq := listener.question()[0]) >> 31:
-            pass
-        guest.use_ib_addr()
-        listener.answer(seq, GID)
-        self.assertFields(self.probe.wait(request), status=0, gid=GID)

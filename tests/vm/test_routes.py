@@ -14,7 +14,6 @@ ETHER, NETWORK_IB = 1, 0
 class Routes(Case):
     kernels = guest.EVERY | {"linked"}
     shares_guest = True
-    hides_rdma = True
 
     def setUp(self):
         guest.modprobe("8021q", "vrf", "dummy", "macvlan")

@@ -32,7 +32,6 @@ STEADY, RELOADING, RELOADS = SOAKS.get(guest.KERNEL, (0, 0, 0)) if guest.SOAK el
 
 class Stress(Case):
     kernels = {"debug", "kcsan"} if guest.SOAK else {"debug"}
-    hides_rdma = True
 
     def setUp(self):
         super().setUp()

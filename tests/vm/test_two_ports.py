@@ -19,7 +19,6 @@ ONE_FOR_ALL = dict.fromkeys(RAILS, 1)
 
 class TwoPortsCase(SwitchedCase):
     shares_guest = True
-    hides_rdma = True
 
     def check(self, dst, src, dev, peer_mac, network=NETWORK_IB, rdma_dev=None):
         for op in CREATE_AH, RESOLVE_BY_GID, RESOLVE:
