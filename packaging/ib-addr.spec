@@ -113,5 +113,5 @@ fi
 %config(noreplace) %{_sysconfdir}/default/ibaddrd
 
 %changelog
-* Sat Jan 02 2027 The ib_addr maintainers <maintainers@ib-addr.example> - %{version}-1
+* Mon Jan 04 2027 The ib_addr maintainers <maintainers@ib-addr.example> - %{version}-1
 - See CHANGELOG.md.

@@ -40,8 +40,6 @@ an_upgrade_replaces_the_running_module() {
 
 a_clone_replaces_0_1_1() {
 	git clone file:///mnt/ib_addr.git /root/ib_addr
-	# DKMS needs two versions to differ, even between releases.
-	sed -i '$s/$/.1/' /root/ib_addr/VERSION
 	dkms install /root/ib_addr -k "$release"
 	no_softdep_is_left
 	dkms remove ib-addr/0.1.1 --all
