@@ -117,6 +117,7 @@ struct ib_addr_query {
 	u8 cause;
 	u8 via;
 	bool had_address;	/* it waits only to have a cached address confirmed */
+	bool by_device;		/* it has gone over to the route with its device fixed */
 
 	/* Locked. Its driver may read all but @node and @link unlocked. */
 	ktime_t since;		/* when it first had to wait, or 0 */
@@ -144,6 +145,7 @@ struct ib_addr_attempt {
 	int nud_state;		/* -1 if no neighbour was read */
 	u32 routes;		/* their generation, from before the look-up */
 	bool first;
+	bool forks;		/* a rule for the device might name another next hop */
 	ktime_t now;		/* 0 until somebody needs it: a hit reads no clock */
 	u64 waited_ns;
 };

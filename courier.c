@@ -62,14 +62,17 @@ static bool is_out(void)
 /* Not in the alarm, since with PREEMPT_RT this may have to wait for the thread to run. */
 static void move_away(struct work_struct *work)
 {
-	static struct cpumask elsewhere;
+	static struct cpumask anywhere, elsewhere;
 
 	spin_lock_bh(&ib_addr_lock);
-	if (!cpumask_andnot(&elsewhere, &courier.allowed, cpumask_of(courier.cpu)))
-		cpumask_copy(&elsewhere, &courier.allowed);
+	cpumask_copy(&anywhere, &courier.allowed);
+	cpumask_andnot(&elsewhere, &anywhere, cpumask_of(courier.cpu));
 	spin_unlock_bh(&ib_addr_lock);
 
-	set_cpus_allowed_ptr(thread, &elsewhere);
+	/* The other CPUs may be the busy ones, so the scheduler has the last word. */
+	if (!cpumask_empty(&elsewhere))
+		set_cpus_allowed_ptr(thread, &elsewhere);
+	set_cpus_allowed_ptr(thread, &anywhere);
 }
 
 static DECLARE_WORK(recall_work, move_away);
@@ -238,7 +241,7 @@ int ib_addr_courier_init(void)
 void ib_addr_courier_exit(void)
 {
 	destroy_workqueue(recall_wq);
-	/* By now a real-time task may have its CPU, but none has this one. */
-	set_cpus_allowed_ptr(thread, cpumask_of(raw_smp_processor_id()));
+	/* By now a real-time task may have its CPU. */
+	set_cpus_allowed_ptr(thread, cpu_possible_mask);
 	kthread_stop(thread);
 }

@@ -151,11 +151,12 @@ static void wake_waiters(struct ib_addr_hop *hop)
 
 /*
  * The kernel can choose another gateway with no change of routes, as when it
- * finds this one dead. So a few waiters look, and the rest follow if one moves.
+ * finds this one dead, and a rule for the device may name one. So a few
+ * waiters look, and the rest follow if one moves.
  */
 static void send_scouts(struct ib_addr_hop *hop, int count)
 {
-	if (!hop->probe.gateway)
+	if (!hop->probe.gateway && !hop->forks)
 		return;
 
 	hop->scouting = true;
@@ -240,7 +241,8 @@ static void send_probe(struct ib_addr_hop *hop, ktime_t now)
 	int frames;
 
 	hop->probed = now;
-	if (probe.kind == PROBE_LATE && probe.state == HOP_BACKING_OFF)
+	if ((probe.kind == PROBE_LATE && probe.state == HOP_BACKING_OFF) ||
+	    (hop->forks && probe.kind == PROBE_EARLY && probe.state == HOP_SOLICITING))
 		send_scouts(hop, 1);
 	hop->paid |= probe.kind != PROBE_FREE;
 	if (!hop->due)

@@ -66,6 +66,7 @@ struct ib_addr_hop {
 	ktime_t probed;		/* and of the latest probe */
 
 	bool ahead;		/* nobody has asked for it yet */
+	bool forks;		/* a waiter may have another way, by a rule for the device */
 
 	/* The protocol's own */
 	union {
@@ -100,7 +101,7 @@ static inline bool ib_addr_hop_doubts(enum ib_addr_hop_state state)
 /* For a waiter's driver, without the lock */
 static inline bool ib_addr_hop_is_silent(const struct ib_addr_hop *hop)
 {
-	/* If the hop has just answered, its waiter only tries another way first. */
+	/* If the hop has just answered, its waiter only takes the other way, as ib_core would. */
 	enum ib_addr_hop_state state = data_race(hop->probe.state);
 
 	return state != HOP_ANSWERED && !ib_addr_hop_doubts(state);

@@ -90,6 +90,7 @@ static int join_locked(struct ib_addr_hop *hop, struct ib_addr_query *query,
 		ib_addr_hop_join_locked(hop, query);
 		hop->probe.src = attempt->src;
 		hop->probe.gateway |= attempt->via == IB_ADDR_VIA_GATEWAY;
+		hop->forks |= attempt->forks;
 	}
 	return err;
 }

@@ -295,19 +295,23 @@ static noinline void follow_source(const struct ib_addr_query *query, int oif,
 }
 
 /*
- * So may a rule for the device, which the in-tree resolver follows once it has
- * had to wait. A waiter keeps to the one that answers, and else tries them in turn.
+ * So may a rule for the device, which the in-tree resolver follows once it has had
+ * to wait. A waiter goes over to it if its hop is silent, and back only at the deadline.
  */
-static noinline void follow_device(const struct ib_addr_query *query,
-				   struct ib_addr_attempt *attempt)
+static noinline void follow_device(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 {
-	const struct in6_addr *awaited = &query->hop->probe.id.addr;
+	bool silent = query->hop && ib_addr_hop_is_silent(query->hop);
 	struct ib_addr_attempt again;
 
+	if (query->by_device ? silent && ib_addr_now(attempt) >= query->deadline :
+	    !silent || !ipv6_addr_equal(&query->hop->probe.id.addr, &attempt->hop.addr))
+		return;
+
 	if (look_again(query, attempt->dev->ifindex, attempt, &again) &&
-	    ipv6_addr_equal(awaited, ib_addr_hop_is_silent(query->hop) ? &attempt->hop.addr :
-									 &again.hop.addr))
+	    !ipv6_addr_equal(&again.hop.addr, &attempt->hop.addr)) {
 		swap(*attempt, again);
+		query->by_device = true;
+	}
 	dst_release(again.dst);
 }
 
@@ -386,7 +390,7 @@ static void use_ib_router(const struct ib_addr_query *query, struct ib_addr_atte
  * Fills in the attempt's route and, if that is IB_ADDR_VIA_LOCAL, the answer.
  * The caller releases attempt->dst, even on failure.
  */
-int ib_addr_route(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
+int ib_addr_route(struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
 {
 	struct in6_addr given = ib_addr_ip(&query->src.sa);
 	int err = look_up(query, given, oif, attempt);
@@ -404,7 +408,10 @@ int ib_addr_route(const struct ib_addr_query *query, int oif, struct ib_addr_att
 	if (has_rules(query, attempt->net) && attempt->via != IB_ADDR_VIA_LOCAL) {
 		if (!ipv6_addr_equal(&attempt->src, &given))
 			follow_source(query, oif, attempt);
-		if (query->hop && oif != attempt->dev->ifindex)
+		/* Behind an IB router, the next hop is not who is asked. */
+		attempt->forks = oif != attempt->dev->ifindex &&
+				 attempt->dev->type != ARPHRD_INFINIBAND;
+		if (attempt->forks && !attempt->first)
 			follow_device(query, attempt);
 	}
 

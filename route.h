@@ -21,7 +21,7 @@ static inline void ib_addr_set_local(struct ib_addr_attempt *attempt,
 	memcpy(attempt->lladdr, owner->dev_addr, sizeof(attempt->lladdr));
 }
 
-int ib_addr_route(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt);
+int ib_addr_route(struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt);
 enum ib_addr_cause ib_addr_link_fault(const struct net_device *dev);
 bool ib_addr_dev_has(struct net_device *dev, sa_family_t family, const struct in6_addr *ip);
 bool ib_addr_in_subnet(struct net_device *dev, const struct in6_addr *ip);

@@ -61,7 +61,7 @@ class CourierCase(Case):
             self.until_pinned()
             action()
             time.sleep(0.05)
-            if os.sched_getaffinity(self.courier) == BOTH - HERE:
+            if os.sched_getaffinity(self.courier) == BOTH:
                 return
         self.fail("the courier was never recalled")
 

@@ -171,13 +171,14 @@ class Waits(OnLink):
         ids = self.probe.submit_all([f"198.51.100.{n}" for n in range(1, 30)] + [V6.far] * 60, timeout=5000)
         self.expect(ids, most=4.9, mac=mac(1, 2))
 
-    @sleeps(2)
-    def test_dead_gateway_and_a_rule_for_the_device_that_names_a_live_one(self):
+    def test_silent_hop_and_a_rule_for_the_device_that_names_a_live_one(self):
         for f in FAMILIES:
             self.host.ip(f"route add {f.far_net} via {f.address(1, 9)}\n"
-                         f"route add {f.far_net} via {f.address(1, 2)} table 7")
+                         f"route add {f.far_net} via {f.address(1, 2)} table 7\n"
+                         f"route add {f.address(1, 8)} via {f.address(1, 2)} table 7")
             self.host.run("ip", f"-{f.name[-1]}", "rule", "add", "oif", "e1", "table", "7")
-        self.expect(self.probe.submit_all([V4.far, V6.far] * 40, timeout=5000), most=4.9, mac=mac(1, 2))
+        dsts = [dst for f in FAMILIES for dst in (f.far, f.address(1, 8))]
+        self.expect(self.probe.submit_all(dsts * 40, timeout=1400), most=1.4, mac=mac(1, 2))
 
     def test_link_flap(self):
         self.host.sysctl("ipv6/conf/e1/keep_addr_on_down", 1)
