@@ -11,7 +11,7 @@
 
 #define NR_GIDS 32
 
-static typeof_member(struct ib_device_ops, query_port) rxe_query_port;
+static int (*rxe_query_port)(struct ib_device *device, fabric_port_t port, struct ib_port_attr *attr);
 
 static int query_port(struct ib_device *device, fabric_port_t port, struct ib_port_attr *attr)
 {

@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import get_native_id
 
 from lib import genl, guest
-from lib.case import Case
+from lib.case import Case, sleeps
 from lib.fabric import Fabric
 from lib.ibaddr import IbaddrCase
 from lib.net import FAMILIES, V4, mac
@@ -170,6 +170,7 @@ class Gauge(Case):
     """Requests by GID wait, and the GID's net device leaves their namespace."""
 
     kernels = {"6.12"}
+    shares_guest = True
 
     def setUp(self):
         super().setUp()
@@ -206,12 +207,15 @@ class Gauge(Case):
         probe.cancel(cancelled)
         self.assertNoDrift()
 
+    @sleeps(2)
     def test_gauge_when_the_device_goes(self):
         self.lose_gid("link del v2")
 
+    @sleeps(2)
     def test_gauge_when_the_device_moves_and_loses_its_gid(self):
         self.lose_gid(f"link set v2 netns {self.other.path}")
 
+    @sleeps(2)
     def test_gauge_when_the_device_moves_with_its_gid(self):
         """An Ethernet device keeps it only until a work item runs. ib_core ignores other kinds."""
         self.enterContext(contextlib.closing(Fabric())).add_interface(self.host, "ib0", link=2)
