@@ -170,17 +170,12 @@ static struct ib_addr_request *take_locked(struct backlog *backlog)
 	return container_of(ib_addr_fair_take(&backlog->fair), struct ib_addr_request, link);
 }
 
-static void give_worker_locked(struct ib_addr_request *req, struct backlog *backlog)
-{
-	engine.piled_up += !ib_addr_fair_empty(&backlog->fair);
-	add_locked(backlog, req, false);
-	kick_worker_locked();
-}
-
-static void queue_woken_locked(struct ib_addr_request *req)
+static inline void queue_woken_locked(struct ib_addr_request *req)
 {
 	req->state = REQ_WOKEN;
-	give_worker_locked(req, &engine.woken);
+	engine.piled_up += !ib_addr_fair_empty(&engine.woken.fair);
+	add_locked(&engine.woken, req, false);
+	kick_worker_locked();
 }
 
 static void wake_request(struct ib_addr_query *query)
@@ -193,21 +188,7 @@ static void wake_request(struct ib_addr_query *query)
 		queue_woken_locked(req);
 }
 
-static void finish_locked(struct ib_addr_request *req, int status)
-{
-	req->status = status;
-	req->state = REQ_FINISHED;
-	if (parallel_callbacks) {
-		add_locked(&engine.finished, req, false);
-		ib_addr_runner_call_locked();
-	} else {
-		give_worker_locked(req, &engine.finished);
-	}
-}
-
-static bool call_back_locked(void) __must_hold(&ib_addr_lock);
-
-static void pass_on_locked(void)
+static inline void pass_on_locked(void)
 {
 	if (ib_addr_fair_empty(&engine.finished.fair))
 		return;
@@ -218,22 +199,37 @@ static void pass_on_locked(void)
 		kick_worker_locked();
 }
 
+static __always_inline void queue_finished_locked(struct ib_addr_request *req, int status)
+{
+	req->status = status;
+	req->state = REQ_FINISHED;
+	add_locked(&engine.finished, req, false);
+}
+
+static __always_inline void finish_locked(struct ib_addr_request *req, int status)
+{
+	engine.piled_up += !parallel_callbacks && !ib_addr_fair_empty(&engine.finished.fair);
+	queue_finished_locked(req, status);
+	pass_on_locked();
+}
+
+static bool call_back_locked(void) __must_hold(&ib_addr_lock);
+
 /* Return: whether the courier will call this hit back */
 static bool give_courier_locked(struct ib_addr_request *req)
 {
 	static const struct ib_addr_courier_ops ops = { call_back_locked, pass_on_locked };
 
-	if (!ib_addr_courier_book_locked(&ops, !req->twinned && !engine.working &&
-					 ib_addr_fair_empty(&engine.finished.fair)))
+	if (req->twinned || engine.working || !ib_addr_fair_empty(&engine.finished.fair) ||
+	    !ib_addr_courier_book_locked(&ops))
 		return false;
 
-	req->state = REQ_FINISHED;
-	add_locked(&engine.finished, req, false);
+	queue_finished_locked(req, 0);
 	return true;
 }
 
 /* Put a request where the outcome of its attempt, and what happened meanwhile, says. */
-static void settle_locked(struct ib_addr_request *req, int status)
+static __always_inline void settle_locked(struct ib_addr_request *req, int status)
 {
 	if (status == -EINPROGRESS && (req->cancelled || req->aborted))
 		ib_addr_query_cancel_locked(&req->query);
@@ -276,7 +272,7 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 	req->callback = callback;
 	req->context = context;
 
-	status = ib_addr_query_init(&req->query, call) ?: ib_addr_query_try(&req->query);
+	status = ib_addr_query_start(&req->query, call);
 	if (status && status != -EINPROGRESS) {
 		kmem_cache_free(engine.cache, req);
 		return status;

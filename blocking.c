@@ -55,13 +55,9 @@ int ib_addr_resolve_blocking(const struct ib_addr_call *call, struct sockaddr *s
 
 	might_sleep_if(!call->route_only);
 
-	err = ib_addr_query_init(&sleeper.query, call);
-	if (err)
-		return err;
-
-	while ((err = ib_addr_query_try(&sleeper.query)) == -EINPROGRESS)
-		if (!sleep_until_woken(&sleeper))
-			return -EINTR;
+	err = ib_addr_query_start(&sleeper.query, call);
+	while (err == -EINPROGRESS)
+		err = sleep_until_woken(&sleeper) ? ib_addr_query_try(&sleeper.query) : -EINTR;
 
 	if (!err && src)
 		memcpy((union ib_addr_sockaddr *)src, &sleeper.query.src, ib_addr_sockaddr_size(src));

@@ -42,6 +42,10 @@ bool notrace ib_addr_is_bypassing(void)
 {
 	const struct pass *pass;
 
+	/* A task's own pass cannot come or go while it looks. */
+	if (hlist_empty(&passes[hash_min((unsigned long)current, HASH_BITS(passes))]))
+		return false;
+
 	raw_spin_lock(&lock);
 	hash_for_each_possible(passes, pass, node, (unsigned long)current) {
 		if (pass->task == current)

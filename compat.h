@@ -79,6 +79,15 @@ static inline u64 ib_addr_net_cookie(const struct net *net)
 #endif
 }
 
+/* What a look-up of a neighbour needs besides the RCU read lock, and only for lockdep's sake */
+#ifdef IB_ADDR_HAS_NEIGH_RCU_BH
+#define ib_addr_neigh_rcu_lock()	rcu_read_lock_bh()
+#define ib_addr_neigh_rcu_unlock()	rcu_read_unlock_bh()
+#else
+#define ib_addr_neigh_rcu_lock()	do { } while (0)
+#define ib_addr_neigh_rcu_unlock()	do { } while (0)
+#endif
+
 /* The kernel's own serves interrupts too, through a variable that it may not export. */
 #if defined(CONFIG_MEMCG) && !defined(IB_ADDR_HAS_SET_MEMCG)
 #define set_active_memcg(memcg) xchg(&current->active_memcg, memcg)

@@ -47,7 +47,7 @@ static struct {
 	unsigned long surveyed;
 } courier;
 
-/* Of the latest hit, under ib_addr_lock. The task is only compared. */
+/* Of the latest offer, under ib_addr_lock. The task is only compared. */
 static struct {
 	const struct task_struct *task;
 	unsigned long sleeps;
@@ -108,7 +108,7 @@ static void check_progress(struct ib_addr_alarm *alarm, ktime_t now)
 		watch_locked();
 }
 
-/* A task that has not slept since its latest hit polls, or is in a burst. */
+/* A task that has not slept since its latest offer polls, or is in a burst. */
 static bool sleeps_for_each(void)
 {
 	bool does = latest.task == current && latest.sleeps != current->nvcsw &&
@@ -123,17 +123,18 @@ static bool sleeps_for_each(void)
 /**
  * ib_addr_courier_book_locked() - offer the courier a hit of the current task
  * @ops: how to deliver it
- * @alone: whether no other callback waits, and no worker is about to look
+ *
+ * No other callback may be waiting, and no worker about to look.
  *
  * Return: whether it is taken. If so, call ib_addr_courier_send() without the lock.
  */
-bool ib_addr_courier_book_locked(const struct ib_addr_courier_ops *ops, bool alone)
+bool ib_addr_courier_book_locked(const struct ib_addr_courier_ops *ops)
 {
 	int cpu = smp_processor_id();
 
 	lockdep_assert_held(&ib_addr_lock);
 
-	if (!sleeps_for_each() || !alone || current == thread)
+	if (!sleeps_for_each() || current == thread)
 		return false;
 	/* The task that it has woken may be back before it has gone to sleep. */
 	if (is_out() && (courier.booked || courier.recalled || courier.cpu != cpu))

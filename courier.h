@@ -15,7 +15,7 @@ struct ib_addr_courier_ops {
 
 int ib_addr_courier_init(void);
 void ib_addr_courier_exit(void);
-bool ib_addr_courier_book_locked(const struct ib_addr_courier_ops *ops, bool alone);
+bool ib_addr_courier_book_locked(const struct ib_addr_courier_ops *ops);
 void ib_addr_courier_send(void);
 bool ib_addr_courier_is_current(void);
 

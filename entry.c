@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* ib_core's resolve entry points, written on the engine. */
 #include <linux/etherdevice.h>
-#include <rdma/rdma_cm.h>
 
 #include "blocking.h"
-#include "engine.h"
 #include "entry.h"
 
 /* What ib_core has always given ibv_modify_qp() and ibv_create_ah() */
@@ -12,24 +10,6 @@
 
 /* Owns every request made through rdma_resolve_ip() */
 struct rdma_addr_client ib_addr_core_client;
-
-/* rdma_resolve_ip() */
-int ib_addr_core_resolve(struct sockaddr *src, const struct sockaddr *dst,
-			 struct rdma_dev_addr *addr, unsigned long timeout_ms,
-			 rdma_addr_callback_t callback, bool by_gid, void *context)
-{
-	const struct ib_addr_call call = {
-		.src = src,
-		.dst = dst,
-		.addr = addr,
-		.timeout_ms = timeout_ms,
-		.origin = IB_ADDR_ORIGIN_CM,
-		.by_gid = by_gid,
-		.in_cm_id = context == container_of(addr, struct rdma_cm_id, route.addr.dev_addr),
-	};
-
-	return ib_addr_submit(&ib_addr_core_client, &call, callback, context);
-}
 
 /* Resolve from one RoCE GID to another, by the net device of @sgid_attr. */
 int ib_addr_core_resolve_gids(const union ib_gid *sgid, const union ib_gid *dgid,

@@ -17,6 +17,8 @@
 /* With less time than this, a caller cannot wait for the unicast to go unanswered. */
 #define HURRY_MS 60
 #define AHEAD_SILENCE_MS 1000
+/* Confirmed, or being checked by the kernel itself */
+#define TRUSTED (NUD_PERMANENT | NUD_REACHABLE | NUD_DELAY | NUD_PROBE)
 
 /* What an attempt reads of an entry besides its state and address */
 struct entry {
@@ -81,8 +83,8 @@ static u32 locktime_left(const struct entry *entry)
 	return jiffies_to_msecs(max_t(long, end - jiffies, 0) + 1);
 }
 
-static int join_locked(struct ib_addr_hop *hop, struct ib_addr_query *query,
-		       struct ib_addr_attempt *attempt)
+static __always_inline int join_locked(struct ib_addr_hop *hop, struct ib_addr_query *query,
+				       struct ib_addr_attempt *attempt)
 {
 	int err = ib_addr_owner_admit_locked(query, attempt);
 
@@ -257,7 +259,7 @@ static void read_address_again(struct neighbour *n, struct ib_addr_attempt *atte
 	read_unlock_bh(&n->lock);
 }
 
-static noinline int ask(struct ib_addr_query *query, struct neighbour *n,
+static int ask(struct ib_addr_query *query, struct neighbour *n,
 			struct ib_addr_attempt *attempt, const struct entry *entry)
 {
 	bool joined = query->hop, valid = is_valid(attempt);
@@ -322,11 +324,9 @@ static noinline bool use_sibling(struct ib_addr_attempt *attempt)
 	return true;
 }
 
-/* Return: 0 with attempt->lladdr, -EINPROGRESS if the query waits, or an error. */
-int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+static noinline int examine(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 {
 	struct neighbour *n = look_up(query, attempt);
-	bool doubted = query->had_address;
 	struct entry entry;
 	int err = 0;
 
@@ -340,7 +340,62 @@ int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *a
 	else if (unlikely(n->type == RTN_LOCAL))
 		use_sibling(attempt);
 	neigh_release(n);
+	return err;
+}
 
+/* Return: whether the entry is still one that the kernel vouches for, and a peer's */
+static bool take_address(struct neighbour *n, struct ib_addr_attempt *attempt)
+{
+	bool trusted;
+
+	/* An update sets the state before the address, so the address's own lock would not do. */
+	read_lock_bh(&n->lock);
+	trusted = !n->dead && n->nud_state & TRUSTED && n->type != RTN_LOCAL;
+	if (trusted) {
+		attempt->nud_state = n->nud_state;
+		memcpy(attempt->lladdr, n->ha, sizeof(attempt->lladdr));
+	}
+	read_unlock_bh(&n->lock);
+
+	return trusted;
+}
+
+/*
+ * The kernel is asking a gateway. If its hop is too, then that has yet to hear
+ * the answer, and the entry has nothing to add.
+ *
+ * Return: whether the query now waits there.
+ */
+static bool join_crowd(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+{
+	struct ib_addr_hop *hop;
+	bool joined;
+
+	spin_lock_bh(&ib_addr_lock);
+	hop = ib_addr_hop_find_locked(&attempt->hop);
+	joined = hop && hop->probe.state == HOP_SOLICITING && !hop->probe.no_room &&
+		 !join_locked(hop, query, attempt);
+	spin_unlock_bh(&ib_addr_lock);
+
+	attempt->nud_state = joined ? NUD_INCOMPLETE : -1;
+	attempt->cause = !joined ? IB_ADDR_CAUSE_NONE :
+			 ib_addr_link_fault(attempt->dev) ?: IB_ADDR_CAUSE_GATEWAY_SILENT;
+	return joined;
+}
+
+/* Return: 0 with attempt->lladdr, -EINPROGRESS if the query waits, or an error. */
+int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+{
+	struct neighbour *n = ib_addr_table_peek(&attempt->hop, attempt->dev);
+	u8 state = n ? READ_ONCE(n->nud_state) : NUD_NONE;
+	bool doubted = query->had_address;
+	int err;
+
+	if (state == NUD_INCOMPLETE && attempt->first && attempt->via == IB_ADDR_VIA_GATEWAY &&
+	    join_crowd(query, attempt))
+		return -EINPROGRESS;
+
+	err = state & TRUSTED && take_address(n, attempt) ? 0 : examine(query, attempt);
 	if (unlikely(doubted) && !err)
 		ib_addr_ahead_end_wait(query, attempt);
 	else if (err == -EINPROGRESS && attempt->first && query->had_address)

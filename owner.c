@@ -205,16 +205,12 @@ static struct ib_addr_owner *get_owner(const struct ib_addr_query *query,
  * connects it. Only its id's handler tells it from a program, whose ids all
  * have rdma_ucm's. That is not exported, and so is learnt by its name.
  */
-static bool is_kernel_ulp(const struct ib_addr_query *query)
+static noinline bool has_kernel_handler(const struct rdma_cm_id *id)
 {
 	static rdma_cm_event_handler of_programs;
-	rdma_cm_event_handler handler;
+	rdma_cm_event_handler handler = id->event_handler;
 	char name[sizeof("ucma_")];
 
-	if (!query->in_cm_id || !uid_valid(query->uid))
-		return false;
-
-	handler = container_of(query->addr, struct rdma_cm_id, route.addr.dev_addr)->event_handler;
 	if (handler == READ_ONCE(of_programs))
 		return false;
 
@@ -223,6 +219,12 @@ static bool is_kernel_ulp(const struct ib_addr_query *query)
 		return true;
 	WRITE_ONCE(of_programs, handler);
 	return false;
+}
+
+static bool is_kernel_ulp(const struct ib_addr_query *query)
+{
+	return query->in_cm_id && uid_valid(query->uid) &&
+	       has_kernel_handler(container_of(query->addr, struct rdma_cm_id, route.addr.dev_addr));
 }
 
 /* The user whose query it is, even if it has never waited. Invalid for the kernel. */

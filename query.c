@@ -105,22 +105,6 @@ static bool is_ip(const struct sockaddr *sa)
 	return sa->sa_family == AF_INET || sa->sa_family == AF_INET6;
 }
 
-/* @query is zeroed. The caller sets ->wake, and ->blocking if it applies. */
-int ib_addr_query_init(struct ib_addr_query *query, const struct ib_addr_call *call)
-{
-	if (!call->addr->net || (call->by_gid && !call->addr->sgid_attr))
-		return ib_addr_refuse(call, IB_ADDR_CAUSE_INVALID, -EINVAL);
-	if (call->src && call->src->sa_family != call->dst->sa_family)
-		return ib_addr_refuse(call, is_ip(call->src) && is_ip(call->dst) ?
-				      IB_ADDR_CAUSE_FAMILY_MISMATCH : IB_ADDR_CAUSE_INVALID, -EINVAL);
-	if (!ib_addr_sockaddr_size(call->dst))
-		return ib_addr_refuse(call, IB_ADDR_CAUSE_INVALID, -EAFNOSUPPORT);
-
-	copy_question(query, call);
-	trace_ib_addr_submit(query);
-	return 0;
-}
-
 static void leave_locked(struct ib_addr_query *query)
 {
 	ib_addr_hop_leave_locked(query);
@@ -209,7 +193,7 @@ static void write_result(struct ib_addr_query *query, const struct ib_addr_attem
 		ib_addr_set_device(addr, attempt->dev);
 	if (!query->route_only)
 		memcpy(addr->dst_dev_addr, attempt->lladdr, sizeof(addr->dst_dev_addr));
-	addr->hoplimit = attempt->hoplimit;
+	addr->hoplimit = attempt->dst ? ib_addr_hoplimit(attempt->dst) : 0;
 	addr->network = ib_addr_network(attempt->via, family);
 }
 
@@ -319,6 +303,22 @@ int ib_addr_query_try(struct ib_addr_query *query)
 	rcu_read_unlock();
 
 	return err;
+}
+
+/* The first attempt. @query is zeroed, but for ->wake, and ->blocking if it applies. */
+int ib_addr_query_start(struct ib_addr_query *query, const struct ib_addr_call *call)
+{
+	if (!call->addr->net || (call->by_gid && !call->addr->sgid_attr))
+		return ib_addr_refuse(call, IB_ADDR_CAUSE_INVALID, -EINVAL);
+	if (call->src && call->src->sa_family != call->dst->sa_family)
+		return ib_addr_refuse(call, is_ip(call->src) && is_ip(call->dst) ?
+				      IB_ADDR_CAUSE_FAMILY_MISMATCH : IB_ADDR_CAUSE_INVALID, -EINVAL);
+	if (!ib_addr_sockaddr_size(call->dst))
+		return ib_addr_refuse(call, IB_ADDR_CAUSE_INVALID, -EAFNOSUPPORT);
+
+	copy_question(query, call);
+	trace_ib_addr_submit(query);
+	return ib_addr_query_try(query);
 }
 
 /* End a query whose latest attempt gave -EINPROGRESS. */

@@ -114,14 +114,6 @@ bool ib_addr_in_subnet(struct net_device *dev, const struct in6_addr *ip)
 	return false;
 }
 
-void ib_addr_set_device(struct rdma_dev_addr *addr, const struct net_device *dev)
-{
-	addr->bound_dev_if = dev->ifindex;
-	addr->dev_type = dev->type;
-	memcpy(addr->broadcast, dev->broadcast, sizeof(addr->broadcast));
-	memcpy(addr->src_dev_addr, dev->dev_addr, sizeof(addr->src_dev_addr));
-}
-
 int ib_addr_translate(const struct sockaddr *local, struct rdma_dev_addr *addr)
 {
 	struct in6_addr ip = ib_addr_ip(local);
@@ -140,7 +132,8 @@ int ib_addr_translate(const struct sockaddr *local, struct rdma_dev_addr *addr)
 	return bound ? -ENODEV : -EADDRNOTAVAIL;
 }
 
-static int route4(const struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
+static __always_inline int route4(const struct ib_addr_query *query, int oif,
+				  struct ib_addr_attempt *attempt)
 {
 	struct flowi4 flow = {
 		.flowi4_oif = oif,
@@ -153,7 +146,6 @@ static int route4(const struct ib_addr_query *query, int oif, struct ib_addr_att
 		return PTR_ERR(rt);
 
 	attempt->dst = &rt->dst;
-	attempt->hoplimit = ip4_dst_hoplimit(&rt->dst);
 	attempt->via = rt->rt_type == RTN_LOCAL ? IB_ADDR_VIA_LOCAL :
 		       rt->rt_uses_gateway ? IB_ADDR_VIA_GATEWAY : IB_ADDR_VIA_LINK;
 	ipv6_addr_set_v4mapped(flow.saddr, &attempt->src);
@@ -224,7 +216,6 @@ static int route6(const struct ib_addr_query *query, int oif, struct ib_addr_att
 	rt = container_of(dst, struct rt6_info, dst);
 
 	attempt->dst = dst;
-	attempt->hoplimit = ip6_dst_hoplimit(dst);
 	attempt->via = is_local6(dst) ? IB_ADDR_VIA_LOCAL :
 		       rt->rt6i_flags & RTF_GATEWAY ? IB_ADDR_VIA_GATEWAY : IB_ADDR_VIA_LINK;
 	attempt->src = flow.saddr;
@@ -239,6 +230,20 @@ static int route6(const struct ib_addr_query *query, int oif, struct ib_addr_att
 }
 #endif
 
+static __always_inline int look_up_once(const struct ib_addr_query *query, struct in6_addr src,
+					int oif, struct ib_addr_attempt *attempt)
+{
+	int err;
+
+	attempt->src = src;
+	err = query->src.sa.sa_family == AF_INET ? route4(query, oif, attempt) :
+						   route6(query, oif, attempt);
+	if (!err)
+		attempt->dev = READ_ONCE(attempt->dst->dev);
+	return err;
+}
+
+/* In place of the route that @attempt has */
 static int look_up(const struct ib_addr_query *query, struct in6_addr src, int oif,
 		   struct ib_addr_attempt *attempt)
 {
@@ -248,15 +253,9 @@ static int look_up(const struct ib_addr_query *query, struct in6_addr src, int o
 	for (tries = 0; tries < 4; tries++) {
 		dst_release(attempt->dst);
 		attempt->dst = NULL;
-		attempt->src = src;
-		err = query->src.sa.sa_family == AF_INET ? route4(query, oif, attempt) :
-							   route6(query, oif, attempt);
-		if (err)
+		err = look_up_once(query, src, oif, attempt);
+		if (err || attempt->dev != blackhole_netdev)
 			return err;
-
-		attempt->dev = READ_ONCE(attempt->dst->dev);
-		if (attempt->dev != blackhole_netdev)
-			return 0;
 	}
 	return -ENETUNREACH;
 }
@@ -313,15 +312,6 @@ static noinline void follow_device(struct ib_addr_query *query, struct ib_addr_a
 		query->by_device = true;
 	}
 	dst_release(again.dst);
-}
-
-enum ib_addr_cause ib_addr_link_fault(const struct net_device *dev)
-{
-	if (!dev)
-		return IB_ADDR_CAUSE_DEVICE_GONE;
-	if (!netif_running(dev) || !netif_carrier_ok(dev))
-		return IB_ADDR_CAUSE_LINK_DOWN;
-	return IB_ADDR_CAUSE_NONE;
 }
 
 /* A link takes its routes with it, so ask about the link before blaming the route. */
@@ -393,8 +383,11 @@ static void use_ib_router(const struct ib_addr_query *query, struct ib_addr_atte
 int ib_addr_route(struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt)
 {
 	struct in6_addr given = ib_addr_ip(&query->src.sa);
-	int err = look_up(query, given, oif, attempt);
+	int err = look_up_once(query, given, oif, attempt);
 	int leaks;
+
+	if (unlikely(attempt->dev == blackhole_netdev))
+		err = look_up(query, given, oif, attempt);
 
 	/* A route that leaks into a VRF is continued by that VRF's table, which may lead nowhere. */
 	for (leaks = 0; !err && attempt->via != IB_ADDR_VIA_LOCAL && netif_is_l3_master(attempt->dev);

@@ -4,9 +4,6 @@
  * have not changed for five seconds. The in-tree resolver leaves dead and STALE
  * peers in that state, so our retries and confirmations must too.
  */
-#include <net/arp.h>
-#include <net/ndisc.h>
-
 #include "clock.h"
 #include "netns.h"
 #include "table.h"

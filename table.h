@@ -3,7 +3,8 @@
 #ifndef _IB_ADDR_TABLE_H
 #define _IB_ADDR_TABLE_H
 
-#include <net/neighbour.h>
+#include <net/arp.h>
+#include <net/ndisc.h>
 
 #include "addr.h"
 
@@ -22,5 +23,22 @@ void ib_addr_table_borrow_locked(const struct ib_addr_hop_id *id, unsigned long 
 void ib_addr_table_give_way(const struct neigh_table *table);
 void ib_addr_table_saw_answer(void);
 u32 ib_addr_table_answers(void);
+
+/* Under the RCU read lock. The entry comes with no reference, so its parms may be gone. */
+static __always_inline struct neighbour *ib_addr_table_peek(const struct ib_addr_hop_id *id,
+							    struct net_device *dev)
+{
+	struct neighbour *n = NULL;
+
+	ib_addr_neigh_rcu_lock();
+	if (id->protocol == IB_ADDR_ARP)
+		n = __ipv4_neigh_lookup_noref(dev, (__force u32)id->addr.s6_addr32[3]);
+#if IS_ENABLED(CONFIG_IPV6)
+	else
+		n = __ipv6_neigh_lookup_noref(dev, &id->addr);
+#endif
+	ib_addr_neigh_rcu_unlock();
+	return n;
+}
 
 #endif /* _IB_ADDR_TABLE_H */
