@@ -22,6 +22,7 @@
 #include "courier.h"
 #include "engine.h"
 #include "fair.h"
+#include "inbox.h"
 #include "query.h"
 #include "runner.h"
 
@@ -48,6 +49,7 @@ struct ib_addr_request {
 	union {
 		struct list_head link;
 		struct task_struct *task;
+		struct llist_node in_inbox;
 	};
 	s16 status;
 	u8 state;
@@ -91,6 +93,9 @@ static struct {
  * an rhashtable may refuse an entry while it grows.
  */
 static DEFINE_HASHTABLE(requests, 16);
+
+/* Hits that are not in the index yet. It is open only while engine.working is set. */
+static struct ib_addr_inbox inbox;
 
 /* Woken when a request that somebody waits for is freed */
 static DECLARE_WAIT_QUEUE_HEAD(request_gone);
@@ -141,7 +146,7 @@ static void free_locked(struct ib_addr_request *req)
 static void kick_worker_locked(void)
 {
 	if (!engine.working) {
-		engine.working = true;
+		WRITE_ONCE(engine.working, true);
 		queue_work(engine.wq, &engine.work);
 	}
 }
@@ -246,6 +251,52 @@ static __always_inline void settle_locked(struct ib_addr_request *req, int statu
 		req->state = REQ_WAITING;
 }
 
+static __always_inline void index_locked(struct ib_addr_request *req)
+{
+	struct ib_addr_request *older = first_for(req->client, req->query.addr);
+
+	hlist_add_head(&req->index, bucket_of(req->query.addr));
+	req->client->nr_requests++;
+
+	/* A cancel that waits for a callback also covers what that callback submits. */
+	if (older) {
+		req->cancelled = older->cancelled;
+		req->twinned = true;
+		older->twinned = true;
+	}
+}
+
+static noinline void take_in_locked(void)
+{
+	struct ib_addr_request *req, *next;
+
+	llist_for_each_entry_safe(req, next, ib_addr_inbox_take(&inbox), in_inbox) {
+		index_locked(req);
+		settle_locked(req, 0);
+	}
+}
+
+/* After this, and until the lock is dropped, the index has every request that was submitted. */
+static __always_inline void catch_up_locked(void)
+{
+	if (!ib_addr_inbox_empty(&inbox))
+		take_in_locked();
+}
+
+static __always_inline void lock_engine(void)
+	__acquires(&ib_addr_lock)
+{
+	spin_lock_bh(&ib_addr_lock);
+	catch_up_locked();
+}
+
+static __always_inline void relock_engine(void)
+	__acquires(&ib_addr_lock)
+{
+	ib_addr_relock();
+	catch_up_locked();
+}
+
 /**
  * ib_addr_submit() - start a request
  * @client: its owner
@@ -259,7 +310,7 @@ static __always_inline void settle_locked(struct ib_addr_request *req, int statu
 int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *call,
 		   rdma_addr_callback_t callback, void *context)
 {
-	struct ib_addr_request *req, *older;
+	struct ib_addr_request *req;
 	int status, err = 0;
 	bool by_courier;
 
@@ -278,17 +329,17 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 		return status;
 	}
 
-	spin_lock_bh(&ib_addr_lock);
-	older = first_for(client, call->addr);
-	hlist_add_head(&req->index, bucket_of(call->addr));
-	client->nr_requests++;
-
-	/* A cancel that waits for a callback also covers what that callback submits. */
-	if (older) {
-		req->cancelled = older->cancelled;
-		req->twinned = true;
-		older->twinned = true;
+	/* Any other client may be closing, and only the lock tells. */
+	if (!status && call->origin == IB_ADDR_ORIGIN_CM && ib_addr_inbox_reserve(&inbox)) {
+		if (!ib_addr_inbox_post(&inbox, &req->in_inbox)) {
+			lock_engine();
+			spin_unlock_bh(&ib_addr_lock);
+		}
+		return 0;
 	}
+
+	lock_engine();
+	index_locked(req);
 	if (client->closed) {
 		req->cancelled = true;
 		err = -ESHUTDOWN;
@@ -320,7 +371,7 @@ static int hand_over_locked(struct ib_addr_request *req)
 	spin_unlock_bh(&ib_addr_lock);
 	err = engine.heir(&query->src.sa, &dst.sa, query->addr, left_ms, req->callback,
 			  query->by_gid, req->context);
-	spin_lock_bh(&ib_addr_lock);
+	lock_engine();
 
 	return err;
 }
@@ -336,7 +387,7 @@ static void retry_locked(struct ib_addr_request *req)
 
 	spin_unlock_bh(&ib_addr_lock);
 	status = ib_addr_query_try(&req->query);
-	ib_addr_relock();
+	relock_engine();
 
 	if (status == -EINPROGRESS && engine.heir && !req->cancelled) {
 		status = hand_over_locked(req);
@@ -395,11 +446,29 @@ static bool call_back_locked(void)
 	lock_map_acquire(&callback_map);
 	req->callback(req->status, &req->query.src.sa, req->query.addr, req->context);
 	lock_map_release(&callback_map);
-	ib_addr_relock();
+	relock_engine();
 
 	engine.calling = false;
 	release_twins_locked(req);
 	free_locked(req);
+	return true;
+}
+
+/* Return: whether more work may have come */
+static bool await_more_locked(void)
+	__must_hold(&ib_addr_lock)
+{
+	if (ib_addr_is_burst(&engine.piled_up)) {
+		/* The runners must not depend on this thread for their work. */
+		if (!parallel_callbacks)
+			ib_addr_inbox_open(&inbox);
+		ib_addr_nap_locked();
+	} else {
+		ib_addr_inbox_close(&inbox);
+		if (ib_addr_inbox_empty(&inbox))
+			return false;
+	}
+	catch_up_locked();
 	return true;
 }
 
@@ -416,8 +485,9 @@ static void run_engine(struct work_struct *work)
 		called = !parallel_callbacks && call_back_locked();
 
 		/* Leave only if the lock was held since nothing was found to do. */
-	} while (req || called || ib_addr_await_burst_locked(&engine.piled_up));
-	engine.working = false;
+	} while (req || called || await_more_locked());
+	/* For ib_addr_holds(): what was in the inbox is in the index by now. */
+	smp_store_release(&engine.working, false);
 	spin_unlock_bh(&ib_addr_lock);
 }
 
@@ -447,7 +517,7 @@ static bool try_cancel(struct rdma_addr_client *client, const struct rdma_dev_ad
 	struct ib_addr_request *req, *next;
 	bool done = true;
 
-	spin_lock_bh(&ib_addr_lock);
+	lock_engine();
 	for (req = first_for(client, addr); req; req = next) {
 		next = next_for(req);
 		*found = true;
@@ -489,10 +559,11 @@ bool ib_addr_holds(struct rdma_addr_client *client, const struct rdma_dev_addr *
 {
 	struct ib_addr_request *req;
 
-	if (hlist_empty(bucket_of(addr)))
+	/* Pairs with the end of run_engine(). */
+	if (!smp_load_acquire(&engine.working) && hlist_empty(bucket_of(addr)))
 		return false;
 
-	spin_lock_bh(&ib_addr_lock);
+	lock_engine();
 	req = first_for(client, addr);
 	while (req && is_my_callback(req))
 		req = next_for(req);
@@ -521,7 +592,7 @@ bool ib_addr_abort(struct rdma_addr_client *client, const struct rdma_dev_addr *
 	bool aborted = false;
 	struct ib_addr_request *req;
 
-	spin_lock_bh(&ib_addr_lock);
+	lock_engine();
 	for (req = first_for(client, addr); req; req = next_for(req))
 		aborted |= abort_locked(req);
 	spin_unlock_bh(&ib_addr_lock);
@@ -546,7 +617,7 @@ static void drain(struct rdma_addr_client *client, bool (*action)(struct ib_addr
 	struct hlist_head *bucket;
 	struct ib_addr_request *req;
 
-	spin_lock_bh(&ib_addr_lock);
+	lock_engine();
 	client->closed = true;
 	spin_unlock_bh(&ib_addr_lock);
 

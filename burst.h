@@ -11,27 +11,27 @@
 #define BURST_NAP_US	50
 
 /**
- * ib_addr_await_burst_locked() - let a burst gather before a worker goes idle
+ * ib_addr_is_burst() - whether a worker that has run dry should nap, not go idle
  * @piled_up: how much work came while other work was queued; cleared here
  *
  * A worker is faster than a submitter, so in a burst it keeps running dry, and
  * waking it costs the submitter more than a request does. A short nap gathers a
  * batch instead. Requests that come one at a time never pile up.
- *
- * Return: whether it napped, and so dropped the lock.
  */
-static inline bool ib_addr_await_burst_locked(unsigned int *piled_up)
-	__must_hold(&ib_addr_lock)
+static inline bool ib_addr_is_burst(unsigned int *piled_up)
 {
 	bool burst = *piled_up >= BURST_MIN;
 
 	*piled_up = 0;
-	if (burst) {
-		spin_unlock_bh(&ib_addr_lock);
-		usleep_range(BURST_NAP_US, 2 * BURST_NAP_US);
-		spin_lock_bh(&ib_addr_lock);
-	}
 	return burst;
+}
+
+static inline void ib_addr_nap_locked(void)
+	__must_hold(&ib_addr_lock)
+{
+	spin_unlock_bh(&ib_addr_lock);
+	usleep_range(BURST_NAP_US, 2 * BURST_NAP_US);
+	spin_lock_bh(&ib_addr_lock);
 }
 
 #endif /* _IB_ADDR_BURST_H */

@@ -32,15 +32,13 @@ static unsigned int calls_saved;
 static bool nap_locked(void)
 	__must_hold(&ib_addr_lock)
 {
-	bool napped;
-
-	if (one_is_coming)
+	if (one_is_coming || !ib_addr_is_burst(&calls_saved))
 		return false;
 
 	one_is_coming = true;
-	napped = ib_addr_await_burst_locked(&calls_saved);
+	ib_addr_nap_locked();
 	one_is_coming = false;
-	return napped;
+	return true;
 }
 
 static void run(struct work_struct *work)
