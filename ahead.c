@@ -24,7 +24,14 @@
 #define MAX_WINDOW	65536
 /* About what a probe and its answer cost. A wait is worth as many probes as fit into it. */
 #define PROBE_NS	(10 * NSEC_PER_USEC)
+/* A longer wait was for ARP's locktime. */
+#define MAX_TRIP_NS	(IB_ADDR_GRACE_MS * NSEC_PER_MSEC)
+/* With the two broadcasts that may follow each, the fewest leave others a quarter of the budget. */
+#define MIN_IN_FLIGHT	(IB_ADDR_PROBES_AT_ONCE / 4)
+#define MAX_IN_FLIGHT	(3 * MIN_IN_FLIGHT)
 #define BUDGET_NAP_US	500
+/* Probes between two offers of the CPU, so that their answers share a wake-up */
+#define SEND_BATCH	64
 
 /* Waits for confirmations on one device, each begun soon after the one before had ended */
 static struct streak {
@@ -36,6 +43,7 @@ static struct streak {
 	ktime_t last;			/* the end of the latest wait */
 	ktime_t drained;		/* when the device last had no more to confirm */
 	u64 waited_ns;			/* the latest wait, until the next one begins */
+	u64 trip_ns;			/* the longest wait that ended in an answer */
 	u32 waits;
 	u32 window;
 	u32 wanted;			/* of the window, what the work has yet to take up */
@@ -61,6 +69,7 @@ static bool is_over(const struct streak *streak, ktime_t now)
 static void start_over(struct streak *streak)
 {
 	streak->waited_ns = 0;
+	streak->trip_ns = 0;
 	streak->waits = 0;
 	streak->window = 0;
 	streak->wanted = 0;
@@ -83,19 +92,17 @@ static void gather(struct neighbour *n, void *data)
 }
 
 /* Return: false if the budget had nothing to spare for as long as the streak lasted */
-static bool await_budget_locked(struct streak *streak)
-	__must_hold(&ib_addr_lock)
+static bool confirm_one(const struct streak *streak, const struct ib_addr_advance *advance)
 {
-	ktime_t now;
+	bool over = false;
 
-	while (!ib_addr_budget_has_spare_locked(now = ktime_get())) {
-		if (is_over(streak, now))
-			return false;
-		spin_unlock_bh(&ib_addr_lock);
+	while (!over && !ib_addr_neigh_confirm_ahead(advance)) {
 		usleep_range(BUDGET_NAP_US, 2 * BUDGET_NAP_US);
 		spin_lock_bh(&ib_addr_lock);
+		over = is_over(streak, ktime_get());
+		spin_unlock_bh(&ib_addr_lock);
 	}
-	return true;
+	return !over;
 }
 
 /* Return: whether the window was filled */
@@ -104,7 +111,13 @@ static bool confirm_window_locked(struct streak *streak)
 {
 	struct harvest harvest = { .id = streak->device, .room = streak->wanted };
 	struct neigh_table *table = ib_addr_table_of(&harvest.id);
-	struct in6_addr src = streak->src;
+	struct ib_addr_advance advance = {
+		.id = streak->device,
+		.src = streak->src,
+		.trip_ns = streak->trip_ns,
+		.in_flight = clamp_t(u64, div_u64(streak->trip_ns, PROBE_NS), MIN_IN_FLIGHT,
+				     MAX_IN_FLIGHT),
+	};
 	u32 i;
 
 	streak->wanted = 0;
@@ -118,17 +131,16 @@ static bool confirm_window_locked(struct streak *streak)
 		neigh_for_each(table, gather, &harvest);
 	rcu_read_unlock();
 
-	ib_addr_relock();
-	for (i = 0; i < harvest.count && await_budget_locked(streak); i++) {
-		spin_unlock_bh(&ib_addr_lock);
-		harvest.id.addr = harvest.addrs[i];
-		ib_addr_neigh_confirm_ahead(&harvest.id, &src);
-		ib_addr_relock();
+	for (i = 0; i < harvest.count; i++) {
+		if (i % SEND_BATCH == 0)
+			cond_resched_tasks_rcu_qs();
+		advance.id.addr = harvest.addrs[i];
+		if (!confirm_one(streak, &advance))
+			break;
 	}
-	spin_unlock_bh(&ib_addr_lock);
 
 	kvfree(harvest.addrs);
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_relock();
 	return i && i == harvest.room;
 }
 
@@ -208,6 +220,8 @@ void ib_addr_ahead_end_wait(const struct ib_addr_query *query, struct ib_addr_at
 			start_over(streak);
 		streak->last = ib_addr_now(attempt);
 		streak->waited_ns = ktime_sub(streak->last, query->since);
+		if (attempt->nud_state != NUD_STALE && streak->waited_ns < MAX_TRIP_NS)
+			streak->trip_ns = max(streak->trip_ns, streak->waited_ns);
 		streak->waits++;
 	}
 	spin_unlock_bh(&ib_addr_lock);

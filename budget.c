@@ -7,7 +7,6 @@
 #include "clock.h"
 
 #define PROBES_PER_SEC	200
-#define PROBES_AT_ONCE	500
 #define COST		(NSEC_PER_SEC / PROBES_PER_SEC)
 /* While the bucket is empty, a few probes share each wake-up. */
 #define REFILL_MS	50
@@ -19,7 +18,7 @@ static struct ib_addr_alarm refill;
 
 static bool pay(ktime_t now)
 {
-	if (ktime_sub(paid_off, now) > (PROBES_AT_ONCE - 1) * COST)
+	if (ktime_sub(paid_off, now) > (IB_ADDR_PROBES_AT_ONCE - 1) * COST)
 		return false;
 
 	paid_off = ktime_add(max(paid_off, now), COST);
@@ -63,12 +62,12 @@ bool ib_addr_budget_take_locked(struct ib_addr_ticket *ticket, struct ib_addr_la
 	return false;
 }
 
-/* For a probe that nobody waits for yet. With the two that may follow each, a quarter is left. */
-bool ib_addr_budget_has_spare_locked(ktime_t now)
+/* For a probe that nobody waits for yet. Return: whether fewer than @most are still owed */
+bool ib_addr_budget_has_spare_locked(unsigned int most, ktime_t now)
 {
 	lockdep_assert_held(&ib_addr_lock);
 
-	return ib_addr_fair_empty(&tickets) && ktime_sub(paid_off, now) < PROBES_AT_ONCE / 4 * COST;
+	return ib_addr_fair_empty(&tickets) && ktime_sub(paid_off, now) < (s64)most * COST;
 }
 
 /* Put a queued ticket at the head of @lane, unless it has a place there. */

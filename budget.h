@@ -6,6 +6,8 @@
 #include "addr.h"
 #include "fair.h"
 
+#define IB_ADDR_PROBES_AT_ONCE 500
+
 /* A place in the queue for the budget */
 struct ib_addr_ticket {
 	struct list_head link;
@@ -27,7 +29,7 @@ static inline void ib_addr_ticket_cancel_locked(struct ib_addr_ticket *ticket)
 void ib_addr_budget_init(void);
 bool ib_addr_budget_take_locked(struct ib_addr_ticket *ticket, struct ib_addr_lane *lane,
 				bool urgent, ktime_t now);
-bool ib_addr_budget_has_spare_locked(ktime_t now);
+bool ib_addr_budget_has_spare_locked(unsigned int most, ktime_t now);
 void ib_addr_budget_move_locked(struct ib_addr_ticket *ticket, struct ib_addr_lane *lane);
 void ib_addr_budget_charge_locked(int probes);
 

@@ -99,12 +99,14 @@ static __always_inline int join_locked(struct ib_addr_hop *hop, struct ib_addr_q
 
 /*
  * A silence that reading ahead met counts for a caller only if it is recent, if
- * the broadcasts went out, and if they had this caller's source.
+ * the broadcasts went out, and if they had this caller's source. Nor does a
+ * caller wait for a grace that has yet to begin.
  */
 static bool must_ask_again(const struct ib_addr_hop *hop, const struct ib_addr_attempt *attempt,
 			   ktime_t now)
 {
 	return hop->ahead && (ktime_ms_delta(now, hop->probed) > AHEAD_SILENCE_MS ||
+			      (hop->probe.state == HOP_CONFIRMING && hop->entered > now) ||
 			      ib_addr_ticket_queued(&hop->ticket) ||
 			      !ipv6_addr_equal(&hop->probe.src, &attempt->src));
 }
@@ -403,13 +405,20 @@ int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *a
 	return err;
 }
 
-/* Do for a STALE entry what a caller with the source @src would, with nobody waiting. */
-void ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct in6_addr *src)
+/*
+ * Do for a STALE entry what a caller would, with nobody waiting. There is no
+ * hurry, so the broadcasts give the peer a round trip longer.
+ *
+ * Return: false if the budget has nothing to spare.
+ */
+bool ib_addr_neigh_confirm_ahead(const struct ib_addr_advance *advance)
 {
-	struct ib_addr_attempt attempt = { .src = *src };
+	const struct ib_addr_hop_id *id = &advance->id;
+	struct ib_addr_attempt attempt = { .src = advance->src };
 	struct ib_addr_hop *hop = NULL;
 	struct entry entry;
 	struct neighbour *n;
+	bool spare = true;
 
 	rcu_read_lock();
 	attempt.dev = ib_addr_find_dev(id);
@@ -419,12 +428,13 @@ void ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct i
 
 	read_entry(n, &attempt, &entry);
 	spin_lock_bh(&ib_addr_lock);
-	if (is_doubtful(n, &attempt, &entry) && !ib_addr_hop_find_locked(id))
+	spare = ib_addr_budget_has_spare_locked(advance->in_flight, ib_addr_now(&attempt));
+	if (spare && is_doubtful(n, &attempt, &entry) && !ib_addr_hop_find_locked(id))
 		hop = ib_addr_hop_new_locked(id, &ib_addr_solicit_ops);
 	if (hop) {
 		doubt_locked(hop, &attempt, &entry);
 		hop->ahead = true;
-		ib_addr_hop_enter_locked(hop, HOP_CONFIRMING, ib_addr_now(&attempt));
+		ib_addr_hop_enter_locked(hop, HOP_CONFIRMING, attempt.now + advance->trip_ns);
 		ib_addr_hop_probe_locked(hop, PROBE_AHEAD, attempt.now);
 	}
 	spin_unlock_bh(&ib_addr_lock);
@@ -434,4 +444,5 @@ void ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct i
 	neigh_release(n);
 unlock:
 	rcu_read_unlock();
+	return spare;
 }

@@ -52,8 +52,11 @@ class Rig:
         self.host.ip("link set e1 arp off\nlink set e1 arp on")
 
     @staticmethod
-    def program(*argv):
-        return float(guest.run(*map(str, argv), timeout=300).stdout)
+    def times(*argv):
+        return [*map(float, guest.run(*map(str, argv), timeout=300).stdout.split())]
+
+    def program(self, *argv):
+        return self.times(*argv)[0]
 
     @contextlib.contextmanager
     def peers(self, gap_us=0):

@@ -137,8 +137,9 @@ def rails(rig):
             with contextlib.closing(Table(rig.host, f"e{number}")) as table:
                 table.plant(road, JOB)
             words += gids(device, road, number, JOB[0])
-        yield "900 STALE peers in turn on each of 8 rails", "s", \
-            rig.program("bench_verbs", "peers", 1, len(JOB), *words) * len(JOB)
+        each, whole = rig.times("bench_verbs", "peers", 1, len(JOB), *words)
+        yield "900 STALE peers in turn on each of 8 rails", "s", each * len(JOB)
+        yield "900 STALE peers on each of 8 rails, until all are done", "s", whole
     genl.delete_rdma_links(devices.values())
     rig.host.ip("\n".join(f"link del e{number}" for number in devices))
     for side in rig.host, rig.far_side:

@@ -4,11 +4,14 @@
  * The mean time of ibv_create_ah(), or of ibv_modify_qp() to RTR. "peers" makes
  * one handle for each of THREADS * CALLS addresses from DGID on, in a shuffled order.
  * Each DEVICE SGID DGID gets a process of its own, and all start together.
+ * A second number is the time from the first thread's start to the last one's end.
  */
 #include <arpa/inet.h>
 #include <infiniband/verbs.h>
+#include <math.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,17 +23,26 @@
 static struct ibv_ah_attr path = { .is_global = 1, .port_num = 1, .grh.hop_limit = 1 };
 static struct {
 	pthread_barrier_t barrier, done;
-	double totals[MAX_THREADS];
+	struct timing {
+		double total, start, end;
+	} timings[MAX_THREADS];
 } *shared;
 static struct ibv_pd *pd;
 static int calls, batch;
+static void (*work)(struct timing *timing);
+
+static void start_together(struct timing *timing)
+{
+	pthread_barrier_wait(&shared->barrier);
+	timing->start = now();
+}
 
 /* A job makes its handles and keeps them. A run of full batches starts with one to warm up. */
-static void *create_ahs(void *total)
+static void create_ahs(struct timing *timing)
 {
 	struct ibv_ah *ahs[MAX_BATCH];
 
-	pthread_barrier_wait(&shared->barrier);
+	start_together(timing);
 	for (int done = batch == MAX_BATCH ? -batch : 0; done < calls; done += batch) {
 		double start = now();
 
@@ -41,20 +53,18 @@ static void *create_ahs(void *total)
 			MUST(ahs[i]);
 		}
 		if (done >= 0)
-			*(double *)total += now() - start;
+			timing->total += now() - start;
 		for (int i = 0; i < batch; i++)
 			MUST(!ibv_destroy_ah(ahs[i]));
 	}
-	return NULL;
 }
 
-static void *visit_peers(void *total)
+static void visit_peers(struct timing *timing)
 {
 	static int nr_threads;
 	int first = calls * __atomic_fetch_add(&nr_threads, 1, __ATOMIC_RELAXED);
 	int *order = calloc(calls, sizeof(*order));
 	unsigned int seed = first;
-	double start;
 
 	MUST(order);
 	for (int i = 0; i < calls; i++) {
@@ -64,8 +74,7 @@ static void *visit_peers(void *total)
 		order[other] = first + i;
 	}
 
-	pthread_barrier_wait(&shared->barrier);
-	start = now();
+	start_together(timing);
 	for (int i = 0; i < calls; i++) {
 		struct ibv_ah_attr attr = path;
 
@@ -73,12 +82,11 @@ static void *visit_peers(void *total)
 			htobe64(be64toh(path.grh.dgid.global.interface_id) + order[i]);
 		MUST(ibv_create_ah(pd, &attr));
 	}
-	*(double *)total = now() - start;
+	timing->total = now() - timing->start;
 	free(order);
-	return NULL;
 }
 
-static void *modify_qps(void *total)
+static void modify_qps(struct timing *timing)
 {
 	struct ibv_cq *cq = ibv_create_cq(pd->context, 1, NULL, NULL, 0);
 	struct ibv_qp_init_attr init = {
@@ -88,7 +96,7 @@ static void *modify_qps(void *total)
 	struct ibv_qp *qp = cq ? ibv_create_qp(pd, &init) : NULL;
 
 	MUST(qp);
-	pthread_barrier_wait(&shared->barrier);
+	start_together(timing);
 	for (int i = 0; i < calls; i++) {
 		double start;
 
@@ -100,14 +108,22 @@ static void *modify_qps(void *total)
 		MUST(!ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU |
 				    IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
 				    IBV_QP_MIN_RNR_TIMER));
-		*(double *)total += now() - start;
+		timing->total += now() - start;
 		attr.qp_state = IBV_QPS_RESET;
 		MUST(!ibv_modify_qp(qp, &attr, IBV_QP_STATE));
 	}
+}
+
+static void *run_thread(void *data)
+{
+	struct timing *timing = data;
+
+	work(timing);
+	timing->end = now();
 	return NULL;
 }
 
-static void run_process(char **words, void *(*work)(void *total), int count, double *totals)
+static void run_process(char **words, int count, struct timing *timings)
 {
 	struct ibv_device **device = ibv_get_device_list(NULL);
 	pthread_t threads[MAX_THREADS];
@@ -126,7 +142,7 @@ static void run_process(char **words, void *(*work)(void *total), int count, dou
 		MUST(++path.grh.sgid_index);
 
 	for (int i = 0; i < count; i++)
-		MUST(!pthread_create(&threads[i], NULL, work, &totals[i]));
+		MUST(!pthread_create(&threads[i], NULL, run_thread, &timings[i]));
 	for (int i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
 
@@ -139,8 +155,7 @@ int main(int argc, char **argv)
 {
 	int processes = (argc - 4) / 3, count, status;
 	pthread_barrierattr_t attr;
-	void *(*work)(void *total);
-	double total = 0;
+	double total = 0, start = INFINITY, end = 0;
 
 	MUST(processes > 0 && argc == 4 + 3 * processes);
 	count = atoi(argv[2]);
@@ -158,12 +173,15 @@ int main(int argc, char **argv)
 
 	for (int i = 0; i < processes; i++)
 		if (!fork())
-			run_process(&argv[4 + 3 * i], work, count, &shared->totals[i * count]);
+			run_process(&argv[4 + 3 * i], count, &shared->timings[i * count]);
 	for (int i = 0; i < processes; i++)
 		MUST(wait(&status) > 0 && !status);
 
-	for (int i = 0; i < processes * count; i++)
-		total += shared->totals[i];
-	printf("%.9f\n", total / processes / count / calls);
+	for (struct timing *t = shared->timings; t < shared->timings + processes * count; t++) {
+		total += t->total;
+		start = MIN(start, t->start);
+		end = MAX(end, t->end);
+	}
+	printf("%.9f %.9f\n", total / processes / count / calls, end - start);
 	return 0;
 }
