@@ -3,6 +3,9 @@
  * Reading ahead. A job that restarts asks for one peer after another, and finds
  * each entry STALE. At the third such wait in a row, the device's other STALE
  * entries are confirmed before it gets to them, so that round trips and graces overlap.
+ *
+ * A verb that waits sends these probes itself, since it has nothing else to do and
+ * the time is its job's to spend. A work item takes what it leaves, and the rest.
  */
 #include <linux/delay.h>
 #include <linux/mm.h>
@@ -31,23 +34,30 @@
 #define MAX_IN_FLIGHT	(3 * MIN_IN_FLIGHT)
 #define BUDGET_NAP_US	500
 /* Probes between two offers of the CPU, so that their answers share a wake-up */
-#define SEND_BATCH	64
+#define SEND_BATCH	(MIN_IN_FLIGHT / 2)
+/* The longest that a verb spends on them */
+#define HELP_MS		50
 
 /* Waits for confirmations on one device, each begun soon after the one before had ended */
 static struct streak {
 	struct work_struct work;
 
 	/* Under ib_addr_lock */
-	struct ib_addr_hop_id device;	/* with no address */
+	struct ib_addr_hop_id device;	/* its address means nothing */
 	struct in6_addr src;
 	ktime_t last;			/* the end of the latest wait */
 	ktime_t drained;		/* when the device last had no more to confirm */
 	u64 waited_ns;			/* the latest wait, until the next one begins */
-	u64 trip_ns;			/* the longest wait that ended in an answer */
+	u64 trip_ns;			/* the longest of the first waits that were answered */
 	u32 waits;
 	u32 window;
-	u32 wanted;			/* of the window, what the work has yet to take up */
-	bool working;
+	u32 wanted;			/* of the window, what has yet to be looked for */
+
+	/* While any is left or wanted, a task is at it or the work is queued. */
+	struct in6_addr *addrs;
+	u32 left;
+	bool are_all;			/* the device had no more */
+	bool harvesting;
 } streaks[NR_STREAKS];
 
 static struct workqueue_struct *ahead_wq;
@@ -91,57 +101,102 @@ static void gather(struct neighbour *n, void *data)
 	spin_unlock_bh(&ib_addr_lock);
 }
 
-/* Return: false if the budget had nothing to spare for as long as the streak lasted */
-static bool confirm_one(const struct streak *streak, const struct ib_addr_advance *advance)
+static bool has_work(const struct streak *streak)
 {
-	bool over = false;
-
-	while (!over && !ib_addr_neigh_confirm_ahead(advance)) {
-		usleep_range(BUDGET_NAP_US, 2 * BUDGET_NAP_US);
-		spin_lock_bh(&ib_addr_lock);
-		over = is_over(streak, ktime_get());
-		spin_unlock_bh(&ib_addr_lock);
-	}
-	return !over;
+	return streak->left || (streak->wanted && !streak->harvesting);
 }
 
-/* Return: whether the window was filled */
-static bool confirm_window_locked(struct streak *streak)
+/* Return: what the caller has to free, without the lock */
+static struct in6_addr *close_window(struct streak *streak, bool last)
+{
+	struct in6_addr *addrs = streak->addrs;
+
+	streak->addrs = NULL;
+	streak->left = 0;
+	if (last) {
+		streak->drained = ktime_get();
+		start_over(streak);
+	}
+	return addrs;
+}
+
+static void drop_window_locked(struct streak *streak)
+	__must_hold(&ib_addr_lock)
+{
+	struct in6_addr *addrs = close_window(streak, true);
+
+	spin_unlock_bh(&ib_addr_lock);
+	kvfree(addrs);
+	ib_addr_relock();
+}
+
+static void open_window_locked(struct streak *streak)
 	__must_hold(&ib_addr_lock)
 {
 	struct harvest harvest = { .id = streak->device, .room = streak->wanted };
 	struct neigh_table *table = ib_addr_table_of(&harvest.id);
-	struct ib_addr_advance advance = {
-		.id = streak->device,
-		.src = streak->src,
-		.trip_ns = streak->trip_ns,
-		.in_flight = clamp_t(u64, div_u64(streak->trip_ns, PROBE_NS), MIN_IN_FLIGHT,
-				     MAX_IN_FLIGHT),
-	};
-	u32 i;
 
 	streak->wanted = 0;
+	streak->harvesting = true;
 	spin_unlock_bh(&ib_addr_lock);
 
 	harvest.room = min_t(u32, harvest.room, atomic_read(&table->entries));
-	harvest.addrs = kvmalloc_array(harvest.room, sizeof(*harvest.addrs), GFP_KERNEL | __GFP_NOWARN);
+	harvest.addrs = kvmalloc_array(harvest.room, sizeof(*harvest.addrs),
+				       GFP_KERNEL | __GFP_NOWARN);
 	rcu_read_lock();
 	harvest.dev = ib_addr_find_dev(&harvest.id);
 	if (harvest.addrs && harvest.dev)
 		neigh_for_each(table, gather, &harvest);
 	rcu_read_unlock();
 
-	for (i = 0; i < harvest.count; i++) {
-		if (i % SEND_BATCH == 0)
-			cond_resched_tasks_rcu_qs();
-		advance.id.addr = harvest.addrs[i];
-		if (!confirm_one(streak, &advance))
-			break;
-	}
+	spin_lock_bh(&ib_addr_lock);
+	streak->harvesting = false;
+	streak->addrs = harvest.addrs;
+	streak->left = harvest.count;
+	streak->are_all = harvest.count < harvest.room;
+	if (!harvest.count)
+		drop_window_locked(streak);
+}
 
-	kvfree(harvest.addrs);
-	ib_addr_relock();
-	return i && i == harvest.room;
+static void confirm_next_locked(struct streak *streak, ktime_t now, bool pause)
+	__must_hold(&ib_addr_lock)
+{
+	struct ib_addr_hop_id id = streak->device;
+	struct in6_addr src = streak->src, *spent = NULL;
+	u64 trip_ns = streak->trip_ns;
+
+	id.addr = streak->addrs[--streak->left];
+	if (!streak->left)
+		spent = close_window(streak, streak->are_all);
+	spin_unlock_bh(&ib_addr_lock);
+
+	ib_addr_neigh_confirm_ahead(&id, &src, now, trip_ns);
+	if (spent)
+		kvfree(spent);
+	if (pause)
+		cond_resched_tasks_rcu_qs();
+	spin_lock_bh(&ib_addr_lock);
+}
+
+/* Several tasks may be at it. Return: whether the time or the budget ran out first */
+static bool read_ahead_locked(struct streak *streak, ktime_t until)
+	__must_hold(&ib_addr_lock)
+{
+	unsigned int sent = 0;
+
+	while (has_work(streak)) {
+		u32 in_flight = clamp_t(u64, div_u64(streak->trip_ns, PROBE_NS), MIN_IN_FLIGHT,
+					MAX_IN_FLIGHT);
+		ktime_t now = ktime_get();
+
+		if (now > until || !ib_addr_budget_has_spare_locked(in_flight, now))
+			return true;
+		if (streak->left)
+			confirm_next_locked(streak, now, ++sent % SEND_BATCH == 0);
+		else
+			open_window_locked(streak);
+	}
+	return false;
 }
 
 static void read_ahead(struct work_struct *work)
@@ -149,34 +204,42 @@ static void read_ahead(struct work_struct *work)
 	struct streak *streak = container_of(work, struct streak, work);
 
 	spin_lock_bh(&ib_addr_lock);
-	while (streak->wanted) {
-		if (!confirm_window_locked(streak)) {
-			streak->drained = ktime_get();
-			start_over(streak);
+	while (read_ahead_locked(streak, KTIME_MAX)) {
+		if (is_over(streak, ktime_get())) {
+			drop_window_locked(streak);
+			continue;
 		}
+		spin_unlock_bh(&ib_addr_lock);
+		usleep_range(BUDGET_NAP_US, 2 * BUDGET_NAP_US);
+		spin_lock_bh(&ib_addr_lock);
 	}
-	streak->working = false;
 	spin_unlock_bh(&ib_addr_lock);
 }
 
-/* Return: the streak of the attempt's device, or else a free one that is over, or NULL */
-static struct streak *find_streak(struct ib_addr_attempt *attempt)
+static struct streak *find_streak(const struct ib_addr_hop_id *hop)
 {
-	struct ib_addr_hop_id device = attempt->hop;
-	struct streak *streak, *spare = NULL;
+	struct streak *streak;
 
-	device.addr = in6addr_any;
-	for (streak = streaks; streak < streaks + NR_STREAKS; streak++) {
-		if (ib_addr_hop_equal(&streak->device, &device))
+	for (streak = streaks; streak < streaks + NR_STREAKS && streak->device.ifindex; streak++)
+		if (streak->device.ifindex == hop->ifindex && streak->device.protocol == hop->protocol &&
+		    streak->device.net_cookie == hop->net_cookie)
 			return streak;
-		if (!spare && !streak->working && is_over(streak, ib_addr_now(attempt)))
-			spare = streak;
+	return NULL;
+}
+
+/* Streaks are taken from the first on, so the unused ones, without a device, come last. */
+static struct streak *take_streak(const struct ib_addr_hop_id *hop, ktime_t now)
+{
+	struct streak *streak;
+
+	for (streak = streaks; streak < streaks + NR_STREAKS; streak++) {
+		if (!has_work(streak) && !streak->harvesting && is_over(streak, now)) {
+			streak->device = *hop;
+			streak->last = 0;
+			return streak;
+		}
 	}
-	if (spare) {
-		spare->device = device;
-		spare->last = 0;
-	}
-	return spare;
+	return NULL;
 }
 
 static void widen(struct streak *streak)
@@ -186,24 +249,29 @@ static void widen(struct streak *streak)
 	streak->window = min_t(u64, max(window, div_u64(streak->waited_ns, PROBE_NS)), MAX_WINDOW);
 	streak->wanted = streak->window;
 	streak->waited_ns = 0;
-	if (!streak->working)
-		queue_work(ahead_wq, &streak->work);
-	streak->working = true;
 }
 
-/* With @attempt, a query has begun to wait to have a cached address confirmed. */
-void ib_addr_ahead_begin_wait(struct ib_addr_attempt *attempt)
+/* @query, after its first attempt, waits to have a cached address confirmed. It may sleep. */
+void ib_addr_ahead_begin_wait(const struct ib_addr_query *query)
 {
-	ktime_t now = ib_addr_now(attempt);
+	struct ib_addr_hop *hop = query->hop;
 	struct streak *streak;
 
 	spin_lock_bh(&ib_addr_lock);
-	streak = find_streak(attempt);
-	if (streak && !is_over(streak, now) && streak->waits >= WAITS_TO_START && streak->waited_ns &&
-	    ktime_ms_delta(now, streak->drained) >= RESCAN_MS) {
-		streak->src = attempt->src;
+	streak = find_streak(&hop->probe.id);
+	if (!streak || is_over(streak, query->since))
+		goto unlock;
+
+	if (streak->waits >= WAITS_TO_START && streak->waited_ns &&
+	    ktime_ms_delta(query->since, streak->drained) >= RESCAN_MS) {
+		streak->src = hop->probe.src;
 		widen(streak);
 	}
+	if (query->origin == IB_ADDR_ORIGIN_VERBS)
+		read_ahead_locked(streak, ktime_add_ms(query->since, HELP_MS));
+	if (has_work(streak))
+		queue_work(ahead_wq, &streak->work);
+unlock:
 	spin_unlock_bh(&ib_addr_lock);
 }
 
@@ -213,14 +281,15 @@ void ib_addr_ahead_end_wait(const struct ib_addr_query *query, struct ib_addr_at
 	struct streak *streak;
 
 	spin_lock_bh(&ib_addr_lock);
-	streak = find_streak(attempt);
+	streak = find_streak(&attempt->hop) ?: take_streak(&attempt->hop, ib_addr_now(attempt));
 	/* Requests that wait side by side overlap by themselves. */
 	if (streak && query->since >= streak->last) {
 		if (is_over(streak, query->since))
 			start_over(streak);
 		streak->last = ib_addr_now(attempt);
 		streak->waited_ns = ktime_sub(streak->last, query->since);
-		if (attempt->nud_state != NUD_STALE && streak->waited_ns < MAX_TRIP_NS)
+		if (streak->waits < WAITS_TO_START && attempt->nud_state != NUD_STALE &&
+		    streak->waited_ns < MAX_TRIP_NS)
 			streak->trip_ns = max(streak->trip_ns, streak->waited_ns);
 		streak->waits++;
 	}

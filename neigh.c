@@ -400,25 +400,20 @@ int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *a
 	err = state & TRUSTED && take_address(n, attempt) ? 0 : examine(query, attempt);
 	if (unlikely(doubted) && !err)
 		ib_addr_ahead_end_wait(query, attempt);
-	else if (err == -EINPROGRESS && attempt->first && query->had_address)
-		ib_addr_ahead_begin_wait(attempt);
 	return err;
 }
 
 /*
- * Do for a STALE entry what a caller would, with nobody waiting. There is no
- * hurry, so the broadcasts give the peer a round trip longer.
- *
- * Return: false if the budget has nothing to spare.
+ * Do for a STALE entry what a caller with the source @src would, with nobody
+ * waiting. There is no hurry, so the broadcasts give the peer @trip_ns longer.
  */
-bool ib_addr_neigh_confirm_ahead(const struct ib_addr_advance *advance)
+void ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct in6_addr *src,
+				 ktime_t now, u64 trip_ns)
 {
-	const struct ib_addr_hop_id *id = &advance->id;
-	struct ib_addr_attempt attempt = { .src = advance->src };
+	struct ib_addr_attempt attempt = { .src = *src };
 	struct ib_addr_hop *hop = NULL;
 	struct entry entry;
 	struct neighbour *n;
-	bool spare = true;
 
 	rcu_read_lock();
 	attempt.dev = ib_addr_find_dev(id);
@@ -428,14 +423,13 @@ bool ib_addr_neigh_confirm_ahead(const struct ib_addr_advance *advance)
 
 	read_entry(n, &attempt, &entry);
 	spin_lock_bh(&ib_addr_lock);
-	spare = ib_addr_budget_has_spare_locked(advance->in_flight, ib_addr_now(&attempt));
-	if (spare && is_doubtful(n, &attempt, &entry) && !ib_addr_hop_find_locked(id))
+	if (is_doubtful(n, &attempt, &entry) && !ib_addr_hop_find_locked(id))
 		hop = ib_addr_hop_new_locked(id, &ib_addr_solicit_ops);
 	if (hop) {
 		doubt_locked(hop, &attempt, &entry);
 		hop->ahead = true;
-		ib_addr_hop_enter_locked(hop, HOP_CONFIRMING, attempt.now + advance->trip_ns);
-		ib_addr_hop_probe_locked(hop, PROBE_AHEAD, attempt.now);
+		ib_addr_hop_enter_locked(hop, HOP_CONFIRMING, ktime_add_ns(now, trip_ns));
+		ib_addr_hop_probe_locked(hop, PROBE_AHEAD, now);
 	}
 	spin_unlock_bh(&ib_addr_lock);
 
@@ -444,5 +438,4 @@ bool ib_addr_neigh_confirm_ahead(const struct ib_addr_advance *advance)
 	neigh_release(n);
 unlock:
 	rcu_read_unlock();
-	return spare;
 }

@@ -6,6 +6,7 @@
 #include <net/dst.h>
 #include <rdma/ib_cache.h>
 
+#include "ahead.h"
 #include "diagnose.h"
 #include "hop.h"
 #include "neigh.h"
@@ -308,6 +309,8 @@ int ib_addr_query_try(struct ib_addr_query *query)
 /* The first attempt. @query is zeroed, but for ->wake, and ->blocking if it applies. */
 int ib_addr_query_start(struct ib_addr_query *query, const struct ib_addr_call *call)
 {
+	int err;
+
 	if (!call->addr->net || (call->by_gid && !call->addr->sgid_attr))
 		return ib_addr_refuse(call, IB_ADDR_CAUSE_INVALID, -EINVAL);
 	if (call->src && call->src->sa_family != call->dst->sa_family)
@@ -318,7 +321,10 @@ int ib_addr_query_start(struct ib_addr_query *query, const struct ib_addr_call *
 
 	copy_question(query, call);
 	trace_ib_addr_submit(query);
-	return ib_addr_query_try(query);
+	err = ib_addr_query_try(query);
+	if (unlikely(query->had_address))
+		ib_addr_ahead_begin_wait(query);
+	return err;
 }
 
 /* End a query whose latest attempt gave -EINPROGRESS. */

@@ -91,7 +91,11 @@ static bool is_first(const struct ib_addr_probe *probe)
 static bool choose_source(struct neighbour *n, const struct ib_addr_probe *probe,
 			  struct in6_addr *src)
 {
-	if (probe->id.protocol != IB_ADDR_ARP || !ib_addr_find_sibling(n->dev, &probe->id.addr))
+	/* The search is dear, and if the entry's type is out of date, broadcasts follow. */
+	bool search = probe->kind != PROBE_AHEAD || n->type == RTN_LOCAL;
+
+	if (probe->id.protocol != IB_ADDR_ARP || !search ||
+	    !ib_addr_find_sibling(n->dev, &probe->id.addr))
 		return ib_addr_frame_source(n, &probe->src, src);
 
 	ipv6_addr_set_v4mapped(htonl(INADDR_ANY), src);

@@ -74,10 +74,12 @@ bool ib_addr_table_is_crowded(const struct neigh_table *table)
 	return atomic_read(&table->gc_entries) >= READ_ONCE(table->gc_thresh2);
 }
 
-/* Return: the entry with a reference, or NULL */
+/* Under the RCU read lock. Return: the entry with a reference, or NULL */
 struct neighbour *ib_addr_table_find(const struct ib_addr_hop_id *id, struct net_device *dev)
 {
-	return neigh_lookup(share_of(id)->table, key_of(id), dev);
+	struct neighbour *n = ib_addr_table_peek(id, dev);
+
+	return n && refcount_inc_not_zero(&n->refcnt) ? n : NULL;
 }
 
 void ib_addr_table_saw_answer(void)
