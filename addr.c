@@ -290,13 +290,6 @@ static __always_inline void lock_engine(void)
 	catch_up_locked();
 }
 
-static __always_inline void relock_engine(void)
-	__acquires(&ib_addr_lock)
-{
-	ib_addr_relock();
-	catch_up_locked();
-}
-
 /**
  * ib_addr_submit() - start a request
  * @client: its owner
@@ -385,9 +378,8 @@ static void retry_locked(struct ib_addr_request *req)
 	req->task = current;
 	req->woken = false;
 
-	spin_unlock_bh(&ib_addr_lock);
-	status = ib_addr_query_try(&req->query);
-	relock_engine();
+	status = ib_addr_query_retry_locked(&req->query);
+	catch_up_locked();
 
 	if (status == -EINPROGRESS && engine.heir && !req->cancelled) {
 		status = hand_over_locked(req);
@@ -446,7 +438,8 @@ static bool call_back_locked(void)
 	lock_map_acquire(&callback_map);
 	req->callback(req->status, &req->query.src.sa, req->query.addr, req->context);
 	lock_map_release(&callback_map);
-	relock_engine();
+	ib_addr_relock();
+	catch_up_locked();
 
 	engine.calling = false;
 	release_twins_locked(req);

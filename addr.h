@@ -101,6 +101,7 @@ struct ib_addr_query {
 	union ib_addr_sockaddr src;
 	struct in6_addr dst;
 	struct rdma_dev_addr *addr;
+	struct net *net;	/* that of @addr */
 	u32 timeout_ms;
 	pid_t pid;
 	kuid_t uid;		/* invalid for the kernel's own */

@@ -22,26 +22,31 @@ static void wake_sleeper(struct ib_addr_query *query)
 	wake_up_process(sleeper->task);
 }
 
-/* Return: false if the task is being killed, in which case the query is over. */
-static bool sleep_until_woken(struct sleeper *sleeper)
+/* Return: the final status of a query that waits */
+static int wait_for_end(struct sleeper *sleeper)
 {
-	bool killed;
+	int err = -EINPROGRESS;
 
 	spin_lock_bh(&ib_addr_lock);
-	if (!sleeper->woken) {
-		set_current_state(TASK_KILLABLE);
-		spin_unlock_bh(&ib_addr_lock);
-		schedule();
-		spin_lock_bh(&ib_addr_lock);
-	}
-	sleeper->woken = false;
+	while (err == -EINPROGRESS) {
+		if (!sleeper->woken) {
+			set_current_state(TASK_KILLABLE);
+			spin_unlock_bh(&ib_addr_lock);
+			schedule();
+			spin_lock_bh(&ib_addr_lock);
+		}
+		sleeper->woken = false;
 
-	killed = fatal_signal_pending(current);
-	if (killed)
-		ib_addr_query_cancel_locked(&sleeper->query);
+		if (fatal_signal_pending(current)) {
+			ib_addr_query_cancel_locked(&sleeper->query);
+			err = -EINTR;
+		} else {
+			err = ib_addr_query_retry_locked(&sleeper->query);
+		}
+	}
 	spin_unlock_bh(&ib_addr_lock);
 
-	return !killed;
+	return err;
 }
 
 /* On success @src, unless it is NULL, takes the source that was used. */
@@ -56,8 +61,8 @@ int ib_addr_resolve_blocking(const struct ib_addr_call *call, struct sockaddr *s
 	might_sleep_if(!call->route_only);
 
 	err = ib_addr_query_start(&sleeper.query, call);
-	while (err == -EINPROGRESS)
-		err = sleep_until_woken(&sleeper) ? ib_addr_query_try(&sleeper.query) : -EINTR;
+	if (err == -EINPROGRESS)
+		err = wait_for_end(&sleeper);
 
 	if (!err && src)
 		memcpy((union ib_addr_sockaddr *)src, &sleeper.query.src, ib_addr_sockaddr_size(src));

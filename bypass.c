@@ -7,50 +7,59 @@
  * we would divert our own call for ever. Nor would an argument with a mark, which
  * ib_core would see once an unload has removed the diversion.
  */
-#include <linux/hashtable.h>
+#include <linux/hash.h>
+#include <linux/processor.h>	/* which list_bl.h needs and does not include */
+#include <linux/list_bl.h>
 #include <linux/sched.h>
-#include <linux/spinlock.h>
 
 #include "bypass.h"
 
+#define PASS_BITS 8
+
 struct pass {
-	struct hlist_node node;
+	struct hlist_bl_node node;
 	struct task_struct *task;
 };
 
-/* Raw, since ftrace runs its handlers without preemption. No interrupt cancels. */
-static DEFINE_RAW_SPINLOCK(lock);
-static DEFINE_HASHTABLE(passes, 8);
+/* A bucket's lock never sleeps, which ftrace's handlers must not. No interrupt cancels. */
+static struct hlist_bl_head passes[1 << PASS_BITS];
+
+static __always_inline struct hlist_bl_head *my_bucket(void)
+{
+	return &passes[hash_ptr(current, PASS_BITS)];
+}
 
 /* ib_core runs no callback in this task, so the pass lets no other call through. */
 void ib_addr_bypass_cancel(struct rdma_dev_addr *addr)
 {
+	struct hlist_bl_head *bucket = my_bucket();
 	struct pass pass = { .task = current };
 
-	raw_spin_lock(&lock);
-	hash_add(passes, &pass.node, (unsigned long)current);
-	raw_spin_unlock(&lock);
+	hlist_bl_lock(bucket);
+	hlist_bl_add_head(&pass.node, bucket);
+	hlist_bl_unlock(bucket);
 
 	rdma_addr_cancel(addr);
 
-	raw_spin_lock(&lock);
-	hash_del(&pass.node);
-	raw_spin_unlock(&lock);
+	hlist_bl_lock(bucket);
+	hlist_bl_del(&pass.node);
+	hlist_bl_unlock(bucket);
 }
 
 bool notrace ib_addr_is_bypassing(void)
 {
+	struct hlist_bl_head *bucket = my_bucket();
+	struct hlist_bl_node *node;
 	const struct pass *pass;
 
 	/* A task's own pass cannot come or go while it looks. */
-	if (hlist_empty(&passes[hash_min((unsigned long)current, HASH_BITS(passes))]))
+	if (hlist_bl_empty(bucket))
 		return false;
 
-	raw_spin_lock(&lock);
-	hash_for_each_possible(passes, pass, node, (unsigned long)current) {
+	hlist_bl_lock(bucket);
+	hlist_bl_for_each_entry(pass, node, bucket, node)
 		if (pass->task == current)
 			break;
-	}
-	raw_spin_unlock(&lock);
-	return pass;
+	hlist_bl_unlock(bucket);
+	return node;
 }

@@ -38,6 +38,7 @@ static __always_inline void copy_question(struct ib_addr_query *query,
 		query->src.in6.sin6_scope_id = dst->in6.sin6_scope_id;
 
 	query->addr = call->addr;
+	query->net = call->addr->net;
 	query->timeout_ms = min_t(unsigned long, call->timeout_ms, IB_ADDR_FOREVER);
 	query->pid = task_tgid_nr(current);
 	query->uid = current->flags & PF_KTHREAD ? INVALID_UID : current_euid();
@@ -147,7 +148,7 @@ static int locate(const struct ib_addr_query *query, struct ib_addr_attempt *att
 		return dev->ifindex;
 	}
 
-	attempt->net = addr->net;
+	attempt->net = query->net;
 	if (!addr->bound_dev_if && query->src.sa.sa_family == AF_INET6 &&
 	    __ipv6_addr_needs_scope_id(__ipv6_addr_type(&query->dst)))
 		return min_t(u32, query->src.in6.sin6_scope_id, INT_MAX);
@@ -187,7 +188,9 @@ static void write_result(struct ib_addr_query *query, const struct ib_addr_attem
 	sa_family_t family = query->src.sa.sa_family;
 	struct rdma_dev_addr *addr = query->addr;
 
-	ib_addr_set_ip(&query->src, &attempt->src);
+	/* A dump may be reading the source of one that waits. */
+	if (attempt->first)
+		ib_addr_set_ip(&query->src, &attempt->src);
 	if (family == AF_IB)
 		ib_addr_gid_set_source(addr, &query->src.ib);
 	else
@@ -230,12 +233,6 @@ static void report(struct ib_addr_query *query, struct ib_addr_attempt *attempt,
 
 static void end(struct ib_addr_query *query, const struct ib_addr_attempt *attempt, int err)
 {
-	if (query->owner) {
-		spin_lock_bh(&ib_addr_lock);
-		leave_locked(query);
-		spin_unlock_bh(&ib_addr_lock);
-	}
-
 	if (!err)
 		write_result(query, attempt);
 	if (query->by_gid) {
@@ -272,43 +269,32 @@ static int wait_or_fail(struct ib_addr_query *query, struct ib_addr_attempt *att
 	return -EINPROGRESS;
 }
 
+/* Under the RCU read lock */
+static int make_attempt(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+{
+	int err = resolve(query, attempt);
+
+	if (err)
+		err = wait_or_fail(query, attempt, err);
+	if (err != -EINPROGRESS) {
+		report(query, attempt, err);
+		end(query, attempt, err);
+	}
+	dst_release(attempt->dst);
+	return err;
+}
+
 /**
- * ib_addr_query_try() - make one attempt
- * @query: a query that the caller drives
+ * ib_addr_query_start() - make the first attempt
+ * @query: zeroed, but for ->wake, and ->blocking if it applies
+ * @call: the question
  *
  * Return: -EINPROGRESS if the caller is to try again when ->wake is called, or
  * else cancel. Anything else is the query's final status.
  */
-int ib_addr_query_try(struct ib_addr_query *query)
-{
-	struct ib_addr_attempt attempt = { .nud_state = -1, .first = !query->owner };
-	struct mem_cgroup *payer = NULL;
-	int err;
-
-	rcu_read_lock();
-
-	/* A later attempt may be a worker's, but its memory is still the owner's. */
-	if (!attempt.first)
-		payer = set_active_memcg(ib_addr_owner_memcg(query));
-	err = resolve(query, &attempt);
-	if (err)
-		err = wait_or_fail(query, &attempt, err);
-	if (err != -EINPROGRESS)
-		report(query, &attempt, err);
-	if (!attempt.first)
-		set_active_memcg(payer);
-
-	if (err != -EINPROGRESS)
-		end(query, &attempt, err);
-	dst_release(attempt.dst);
-	rcu_read_unlock();
-
-	return err;
-}
-
-/* The first attempt. @query is zeroed, but for ->wake, and ->blocking if it applies. */
 int ib_addr_query_start(struct ib_addr_query *query, const struct ib_addr_call *call)
 {
+	struct ib_addr_attempt attempt = { .nud_state = -1, .first = true };
 	int err;
 
 	if (!call->addr->net || (call->by_gid && !call->addr->sgid_attr))
@@ -321,9 +307,37 @@ int ib_addr_query_start(struct ib_addr_query *query, const struct ib_addr_call *
 
 	copy_question(query, call);
 	trace_ib_addr_submit(query);
-	err = ib_addr_query_try(query);
+
+	rcu_read_lock();
+	err = make_attempt(query, &attempt);
+	rcu_read_unlock();
+
 	if (unlikely(query->had_address))
 		ib_addr_ahead_begin_wait(query);
+	return err;
+}
+
+/* Make a further attempt, without the lock. Return: as ib_addr_query_start() */
+int ib_addr_query_retry_locked(struct ib_addr_query *query)
+	__must_hold(&ib_addr_lock)
+{
+	struct ib_addr_attempt attempt = { .nud_state = -1 };
+	struct mem_cgroup *payer;
+	int err;
+
+	spin_unlock_bh(&ib_addr_lock);
+	rcu_read_lock();
+	/* This may be a worker, but the memory is still the owner's. */
+	payer = set_active_memcg(ib_addr_owner_memcg(query));
+	err = make_attempt(query, &attempt);
+	set_active_memcg(payer);
+	rcu_read_unlock();
+	ib_addr_relock();
+
+	if (err != -EINPROGRESS)
+		leave_locked(query);
+	if (!err)
+		ib_addr_set_ip(&query->src, &attempt.src);
 	return err;
 }
 
@@ -332,7 +346,7 @@ void ib_addr_query_cancel_locked(struct ib_addr_query *query)
 {
 	trace_ib_addr_cancel(query);
 	rcu_read_lock();
-	ib_addr_stats_end(ib_addr_owner_home(query, query->addr->net), query, NULL, -ECANCELED);
+	ib_addr_stats_end(ib_addr_owner_home(query, query->net), query, NULL, -ECANCELED);
 	rcu_read_unlock();
 	leave_locked(query);
 }

@@ -310,6 +310,36 @@ static void cancel_does_not_swallow_a_wake_up(struct kunit *test)
 	}
 }
 
+/* In a burst, most hits reach the worker without passing through the index. */
+static void cancel_in_a_burst(struct kunit *test)
+{
+	const int count = 1000;
+	struct lab_request **reqs = kunit_kcalloc(test, count, sizeof(*reqs), GFP_KERNEL);
+	int *expected = kunit_kcalloc(test, count, sizeof(*expected), GFP_KERNEL);
+	int i, wrong = 0;
+
+	KUNIT_ASSERT_TRUE(test, reqs && expected);
+	for (i = 0; i < count; i++)
+		reqs[i] = lab_request(test, LOCAL);
+
+	for (i = 0; i < count; i++) {
+		KUNIT_ASSERT_EQ(test, lab_submit(reqs[i], 0), 0);
+		expected[i] = 1;
+		if (i % 50 == 25) {
+			rdma_addr_cancel(&reqs[i]->addr);
+			expected[i] = atomic_read(&reqs[i]->calls);
+		}
+	}
+
+	for (i = 0; i < count; i++)
+		if (expected[i])
+			lab_wait(test, reqs[i]);
+	expect_calls(test, reqs[count - 1], 1);
+	for (i = 0; i < count; i++)
+		wrong += atomic_read(&reqs[i]->calls) != expected[i];
+	KUNIT_EXPECT_EQ(test, wrong, 0);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(timeouts_come_in_order_and_never_early),
 	KUNIT_CASE(largest_timeouts_do_not_overflow),
@@ -328,6 +358,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(cancel_during_callback_that_resubmits),
 	KUNIT_CASE(cancel_of_handle_reused_during_callback),
 	KUNIT_CASE(cancel_does_not_swallow_a_wake_up),
+	KUNIT_CASE(cancel_in_a_burst),
 	{}
 };
 

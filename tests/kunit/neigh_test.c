@@ -56,6 +56,18 @@ static void gateway_answers_for_the_peer(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, req->addr.hoplimit, LAB_ROUTE_HOPS);
 }
 
+static void crowd_behind_a_gateway(struct kunit *test)
+{
+	const struct family *f = test->param_value;
+	struct lab_request *first = lab_start(test, f->far, LAB_LONG_MS);
+	struct lab_request *second = lab_start(test, f->far, LAB_LONG_MS);
+
+	KUNIT_EXPECT_EQ(test, lab_wait(test, lab_start(test, f->far, 20)), -ETIMEDOUT);
+	lab_set_neighbour(f->gateway, lab_mac, NUD_REACHABLE);
+	expect_result(test, first, lab_mac);
+	expect_result(test, second, lab_mac);
+}
+
 static void local_destination(struct kunit *test)
 {
 	const struct family *f = test->param_value;
@@ -164,6 +176,7 @@ static void stale_entry_does_not_hold_up_a_workqueue(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(known_neighbour, family_gen_params),
 	KUNIT_CASE_PARAM(gateway_answers_for_the_peer, family_gen_params),
+	KUNIT_CASE_PARAM(crowd_behind_a_gateway, family_gen_params),
 	KUNIT_CASE_PARAM(local_destination, family_gen_params),
 	KUNIT_CASE_PARAM(no_route, family_gen_params),
 	KUNIT_CASE_PARAM(flush_during_the_wait, family_gen_params),

@@ -49,6 +49,20 @@ class Restart(AmongPeers):
         self.assertEqual(set(self.peers.column("unicasts", ARP, HOSTS)), {1})
 
 
+class SlowLink(AmongPeers):
+    delay = 60
+
+    def test_answers_that_are_on_their_way_draw_no_broadcast(self):
+        """Only the entries that the job itself has to wait for get one."""
+        hosts = HOSTS[:300]
+        self.peers.revive(hosts)
+        self.table.plant(ARP, hosts)
+        Table.backdate()
+        self.assertResolved(self.ask([ARP], hosts, verb=True))
+        self.assertEqual(set(self.peers.column("unicasts", ARP, hosts)), {1})
+        self.assertLess(sum(map(bool, self.peers.column("broadcasts", ARP, hosts))), len(hosts) / 10)
+
+
 class Restraint(AmongPeers):
     def setUp(self):
         super().setUp()
