@@ -322,7 +322,7 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 		return status;
 	}
 
-	/* Any other client may be closing, and only the lock tells. */
+	/* Another client may be closing, which only the lock tells. ib_core's outlives its users. */
 	if (!status && call->origin == IB_ADDR_ORIGIN_CM && ib_addr_inbox_reserve(&inbox)) {
 		if (!ib_addr_inbox_post(&inbox, &req->in_inbox)) {
 			lock_engine();

@@ -142,6 +142,7 @@ struct ib_addr_attempt {
 	u8 lladdr[MAX_ADDR_LEN];
 	enum ib_addr_via via;
 	enum ib_addr_cause cause;
+	int hoplimit;
 	int nud_state;		/* -1 if no neighbour was read */
 	u32 routes;		/* their generation, from before the look-up */
 	bool first;

@@ -4,8 +4,8 @@
  * each entry STALE. At the third such wait in a row, the device's other STALE
  * entries are confirmed before it gets to them, so that round trips and graces overlap.
  *
- * A verb that waits sends these probes itself, since it has nothing else to do and
- * the time is its job's to spend. A work item takes what it leaves, and the rest.
+ * If all those waits were one owner's, a verb of that owner sends the probes itself
+ * while it waits. A work item takes what it leaves, and the rest.
  */
 #include <linux/delay.h>
 #include <linux/mm.h>
@@ -29,9 +29,9 @@
 #define PROBE_NS	(10 * NSEC_PER_USEC)
 /* A longer wait was for ARP's locktime. */
 #define MAX_TRIP_NS	(IB_ADDR_GRACE_MS * NSEC_PER_MSEC)
-/* With the two broadcasts that may follow each, the fewest leave others a quarter of the budget. */
-#define MIN_IN_FLIGHT	(IB_ADDR_PROBES_AT_ONCE / 4)
-#define MAX_IN_FLIGHT	(3 * MIN_IN_FLIGHT)
+/* The fewest leave room for the two broadcasts that may follow each, and the most for some. */
+#define MIN_IN_FLIGHT	(IB_ADDR_PROBES_AHEAD / 3)
+#define MAX_IN_FLIGHT	(2 * MIN_IN_FLIGHT)
 #define BUDGET_NAP_US	500
 /* Probes between two offers of the CPU, so that their answers share a wake-up */
 #define SEND_BATCH	(MIN_IN_FLIGHT / 2)
@@ -50,6 +50,8 @@ static struct streak {
 	u64 waited_ns;			/* the latest wait, until the next one begins */
 	u64 trip_ns;			/* the longest of the first waits that were answered */
 	u32 waits;
+	u32 owner_hash;			/* of the first wait */
+	bool shared;			/* another owner has waited since */
 	u32 window;
 	u32 wanted;			/* of the window, what has yet to be looked for */
 
@@ -81,6 +83,7 @@ static void start_over(struct streak *streak)
 	streak->waited_ns = 0;
 	streak->trip_ns = 0;
 	streak->waits = 0;
+	streak->shared = false;
 	streak->window = 0;
 	streak->wanted = 0;
 }
@@ -252,22 +255,22 @@ static void widen(struct streak *streak)
 }
 
 /* @query, after its first attempt, waits to have a cached address confirmed. It may sleep. */
-void ib_addr_ahead_begin_wait(const struct ib_addr_query *query)
+void ib_addr_ahead_begin_wait(const struct ib_addr_query *query, const struct in6_addr *src)
 {
-	struct ib_addr_hop *hop = query->hop;
 	struct streak *streak;
 
 	spin_lock_bh(&ib_addr_lock);
-	streak = find_streak(&hop->probe.id);
+	streak = find_streak(&query->hop->probe.id);
 	if (!streak || is_over(streak, query->since))
 		goto unlock;
 
 	if (streak->waits >= WAITS_TO_START && streak->waited_ns &&
 	    ktime_ms_delta(query->since, streak->drained) >= RESCAN_MS) {
-		streak->src = hop->probe.src;
+		streak->src = *src;
 		widen(streak);
 	}
-	if (query->origin == IB_ADDR_ORIGIN_VERBS)
+	if (query->origin == IB_ADDR_ORIGIN_VERBS && query->owner_hash == streak->owner_hash &&
+	    !streak->shared)
 		read_ahead_locked(streak, ktime_add_ms(query->since, HELP_MS));
 	if (has_work(streak))
 		queue_work(ahead_wq, &streak->work);
@@ -288,10 +291,13 @@ void ib_addr_ahead_end_wait(const struct ib_addr_query *query, struct ib_addr_at
 			start_over(streak);
 		streak->last = ib_addr_now(attempt);
 		streak->waited_ns = ktime_sub(streak->last, query->since);
+		/* One that was there when the device ran dry may have been busy sending. */
 		if (streak->waits < WAITS_TO_START && attempt->nud_state != NUD_STALE &&
-		    streak->waited_ns < MAX_TRIP_NS)
+		    streak->waited_ns < MAX_TRIP_NS && query->since > streak->drained)
 			streak->trip_ns = max(streak->trip_ns, streak->waited_ns);
-		streak->waits++;
+		if (!streak->waits++)
+			streak->owner_hash = query->owner_hash;
+		streak->shared |= streak->owner_hash != query->owner_hash;
 	}
 	spin_unlock_bh(&ib_addr_lock);
 }

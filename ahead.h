@@ -6,7 +6,7 @@
 
 int ib_addr_ahead_init(void);
 void ib_addr_ahead_exit(void);
-void ib_addr_ahead_begin_wait(const struct ib_addr_query *query);
+void ib_addr_ahead_begin_wait(const struct ib_addr_query *query, const struct in6_addr *src);
 void ib_addr_ahead_end_wait(const struct ib_addr_query *query, struct ib_addr_attempt *attempt);
 
 #endif /* _IB_ADDR_AHEAD_H */

@@ -6,7 +6,9 @@
 #include "addr.h"
 #include "fair.h"
 
-#define IB_ADDR_PROBES_AT_ONCE 500
+#define IB_ADDR_PROBES_AT_ONCE	500
+/* Reading ahead always leaves the last quarter to those who wait. */
+#define IB_ADDR_PROBES_AHEAD	(IB_ADDR_PROBES_AT_ONCE * 3 / 4)
 
 /* A place in the queue for the budget */
 struct ib_addr_ticket {

@@ -321,7 +321,13 @@ static void take_step(struct ib_addr_hop *hop, ktime_t now)
 			return;
 		}
 	}
-	ib_addr_hop_probe_locked(hop, kind, now);
+
+	/* Its silence then counts for nothing, and the first caller asks again. */
+	if (kind != PROBE_NONE && hop->ahead &&
+	    !ib_addr_budget_has_spare_locked(IB_ADDR_PROBES_AHEAD, now))
+		hop->probed = 0;
+	else
+		ib_addr_hop_probe_locked(hop, kind, now);
 }
 
 static void hop_alarm(struct ib_addr_alarm *alarm, ktime_t now)

@@ -197,7 +197,7 @@ static void write_result(struct ib_addr_query *query, const struct ib_addr_attem
 		ib_addr_set_device(addr, attempt->dev);
 	if (!query->route_only)
 		memcpy(addr->dst_dev_addr, attempt->lladdr, sizeof(addr->dst_dev_addr));
-	addr->hoplimit = attempt->dst ? ib_addr_hoplimit(attempt->dst) : 0;
+	addr->hoplimit = attempt->hoplimit;
 	addr->network = ib_addr_network(attempt->via, family);
 }
 
@@ -313,7 +313,7 @@ int ib_addr_query_start(struct ib_addr_query *query, const struct ib_addr_call *
 	rcu_read_unlock();
 
 	if (unlikely(query->had_address))
-		ib_addr_ahead_begin_wait(query);
+		ib_addr_ahead_begin_wait(query, &attempt.src);
 	return err;
 }
 

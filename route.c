@@ -146,6 +146,7 @@ static __always_inline int route4(const struct ib_addr_query *query, int oif,
 		return PTR_ERR(rt);
 
 	attempt->dst = &rt->dst;
+	attempt->hoplimit = ip4_dst_hoplimit(&rt->dst);
 	attempt->via = rt->rt_type == RTN_LOCAL ? IB_ADDR_VIA_LOCAL :
 		       rt->rt_uses_gateway ? IB_ADDR_VIA_GATEWAY : IB_ADDR_VIA_LINK;
 	ipv6_addr_set_v4mapped(flow.saddr, &attempt->src);
@@ -216,6 +217,7 @@ static int route6(const struct ib_addr_query *query, int oif, struct ib_addr_att
 	rt = container_of(dst, struct rt6_info, dst);
 
 	attempt->dst = dst;
+	attempt->hoplimit = ip6_dst_hoplimit(dst);
 	attempt->via = is_local6(dst) ? IB_ADDR_VIA_LOCAL :
 		       rt->rt6i_flags & RTF_GATEWAY ? IB_ADDR_VIA_GATEWAY : IB_ADDR_VIA_LINK;
 	attempt->src = flow.saddr;

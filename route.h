@@ -3,8 +3,7 @@
 #ifndef _IB_ADDR_ROUTE_H
 #define _IB_ADDR_ROUTE_H
 
-#include <net/ip6_route.h>
-#include <net/route.h>
+#include <linux/netdevice.h>
 
 #include "addr.h"
 
@@ -39,15 +38,6 @@ static inline void ib_addr_set_device(struct rdma_dev_addr *addr, const struct n
 	addr->dev_type = dev->type;
 	memcpy(addr->broadcast, dev->broadcast, sizeof(addr->broadcast));
 	memcpy(addr->src_dev_addr, dev->dev_addr, sizeof(addr->src_dev_addr));
-}
-
-static inline int ib_addr_hoplimit(struct dst_entry *dst)
-{
-#if IS_ENABLED(CONFIG_IPV6)
-	if (dst->ops->family == AF_INET6)
-		return ip6_dst_hoplimit(dst);
-#endif
-	return ip4_dst_hoplimit(dst);
 }
 
 int ib_addr_route(struct ib_addr_query *query, int oif, struct ib_addr_attempt *attempt);

@@ -62,6 +62,18 @@ class SlowLink(AmongPeers):
         self.assertEqual(set(self.peers.column("unicasts", ARP, hosts)), {1})
         self.assertLess(sum(map(bool, self.peers.column("broadcasts", ARP, hosts))), len(hosts) / 10)
 
+    def test_silent_entries_leave_a_quarter_of_the_budget(self):
+        live, silent = HOSTS[:3], HOSTS[3:400]
+        self.peers.revive(live)
+        self.table.plant(ARP, HOSTS[:400])
+        time.sleep(1)  # for the budget to fill
+        start = time.monotonic()
+        self.assertResolved(self.ask([ARP], live, verb=True))
+        time.sleep(0.3)
+        probes = self.peers.probes(ARP, silent)
+        self.assertGreater(probes, 125)
+        self.assertLessEqual(probes, 375 + 200 * (time.monotonic() - start - 2 * self.delay / 1000))
+
 
 class Restraint(AmongPeers):
     def setUp(self):
