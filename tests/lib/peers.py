@@ -135,7 +135,7 @@ class Table:
     """The neighbour entries of a device, by rtnetlink: ip(8) is too slow for thousands."""
 
     NONE, REACHABLE, STALE, FAILED, NOARP, PERMANENT = 0, 2, 4, 0x20, 0x40, 0x80
-    NEWNEIGH, GETNEIGH, REQUEST, REPLACE, CREATE, DUMP, DONE = 28, 30, 1, 0x100, 0x400, 0x300, 3
+    NEWNEIGH, GETNEIGH, REQUEST, REPLACE, CREATE = 28, 30, 1, 0x100, 0x400
     NDMSG = struct.Struct("B3xiHxx")
 
     def __init__(self, host, device="e1"):
@@ -168,21 +168,15 @@ class Table:
 
     def states(self, road):
         """The state of each peer that has an entry. An empty one that is old enough to evict counts as FAILED."""
-        self.sock.send(genl.message(self.GETNEIGH, self.REQUEST | self.DUMP, 0,
-                                    self.NDMSG.pack(self.domain(road), 0, 0)))
-        record = struct.Struct("IH10x4xiH2x4x" + ("2x2s" if road.family is V4 else "14x2s"))
+        record = struct.Struct("16x4xiH2x4x" + ("2x2s" if road.family is V4 else "14x2s"))
         found = {}
-        while True:
-            data, offset = self.sock.recv(65536) + bytes(record.size), 0
-            while offset < len(data) - record.size:
-                length, kind, index, state, host = record.unpack_from(data, offset)
-                if kind == self.DONE:
-                    return found
-                if state == self.NONE and self.age(data[offset:offset + length]) >= 5:
-                    state = self.FAILED
-                if index == self.index and state != self.NOARP:
-                    found[int.from_bytes(host, "big")] = state
-                offset += length
+        for data in genl.dump(self.sock, self.GETNEIGH, self.NDMSG.pack(self.domain(road), 0, 0)):
+            index, state, host = record.unpack_from(data)
+            if state == self.NONE and self.age(data) >= 5:
+                state = self.FAILED
+            if index == self.index and state != self.NOARP:
+                found[int.from_bytes(host, "big")] = state
+        return found
 
     def age(self, record):
         cache_info = genl.attributes(record[genl.HEADER.size + self.NDMSG.size:])[3]
