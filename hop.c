@@ -177,7 +177,7 @@ static struct ib_addr_lane *choose_lane(struct ib_addr_hop *hop)
 		if (++seen == WAKE_BATCH)
 			break;
 	}
-	return best ? ib_addr_owner_lane(best) : &nobodys_lane;
+	return best ? ib_addr_owner_lane(best, hop->probe.gateway) : &nobodys_lane;
 }
 
 static void plan_step(struct ib_addr_hop *hop, ktime_t from)
@@ -392,6 +392,7 @@ void ib_addr_hop_join_locked(struct ib_addr_hop *hop, struct ib_addr_query *quer
 {
 	struct ib_addr_query *last = list_empty(&hop->waiters) ? NULL :
 				     list_last_entry(&hop->waiters, struct ib_addr_query, link);
+	struct ib_addr_lane *lane;
 
 	lockdep_assert_held(&ib_addr_lock);
 
@@ -403,8 +404,9 @@ void ib_addr_hop_join_locked(struct ib_addr_hop *hop, struct ib_addr_query *quer
 	}
 
 	list_add(&query->link, &hop->waiters);
-	if (ib_addr_ticket_queued(&hop->ticket) && choose_lane(hop) == ib_addr_owner_lane(query))
-		ib_addr_budget_move_locked(&hop->ticket, ib_addr_owner_lane(query));
+	lane = ib_addr_owner_lane(query, hop->probe.gateway);
+	if (ib_addr_ticket_queued(&hop->ticket) && choose_lane(hop) == lane)
+		ib_addr_budget_move_locked(&hop->ticket, lane);
 }
 
 /* Does nothing if the query has no hop. */

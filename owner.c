@@ -31,6 +31,7 @@ struct ib_addr_owner {
 	struct mem_cgroup *memcg;
 	struct ib_addr_alarm alarm;
 	struct ib_addr_lane probes;		/* that wait for the budget */
+	struct ib_addr_lane gateway_probes;	/* apart, or those for newer peers would bury them */
 
 	struct rb_root waiters;
 	unsigned int nr_waiters;
@@ -111,6 +112,7 @@ static void free_owner(struct ib_addr_owner *owner)
 {
 	ib_addr_alarm_clear_locked(&owner->alarm);
 	ib_addr_lane_exit(&owner->probes);
+	ib_addr_lane_exit(&owner->gateway_probes);
 	rb_erase(&owner->node, &owners);
 	mem_cgroup_put(owner->memcg);
 	kfree(owner);
@@ -155,7 +157,8 @@ static void owner_alarm(struct ib_addr_alarm *alarm, ktime_t now)
 	struct ib_addr_owner *owner = container_of(alarm, struct ib_addr_owner, alarm);
 	ktime_t next;
 
-	if (!owner->nr_waiters && ib_addr_lane_empty(&owner->probes)) {
+	if (!owner->nr_waiters && ib_addr_lane_empty(&owner->probes) &&
+	    ib_addr_lane_empty(&owner->gateway_probes)) {
 		free_owner(owner);
 		return;
 	}
@@ -194,6 +197,7 @@ static struct ib_addr_owner *get_owner(const struct ib_addr_query *query,
 	owner->memcg = uid_valid(query->uid) ? get_mem_cgroup_from_mm(current->mm) : NULL;
 	ib_addr_alarm_init(&owner->alarm, owner_alarm);
 	ib_addr_lane_init(&owner->probes);
+	ib_addr_lane_init(&owner->gateway_probes);
 	rb_add(&owner->node, &owners, owner_less);
 	owner->next_look = ktime_add_ms(ib_addr_now(attempt), LOOK_MS);
 	ib_addr_alarm_set_locked(&owner->alarm, owner->next_look);
@@ -310,9 +314,9 @@ unsigned int ib_addr_owner_load_locked(const struct ib_addr_query *query)
 }
 
 /* Where a waiter's probes queue. The owner stays until that is empty. */
-struct ib_addr_lane *ib_addr_owner_lane(const struct ib_addr_query *query)
+struct ib_addr_lane *ib_addr_owner_lane(const struct ib_addr_query *query, bool gateway)
 {
-	return &query->owner->probes;
+	return gateway ? &query->owner->gateway_probes : &query->owner->probes;
 }
 
 /* Of a waiter, as it was when the wait began */

@@ -35,7 +35,7 @@ int ib_addr_owner_admit_locked(struct ib_addr_query *query, struct ib_addr_attem
 void ib_addr_owner_leave_locked(struct ib_addr_query *query);
 void ib_addr_owner_retry_locked(const struct ib_addr_query *query);
 unsigned int ib_addr_owner_load_locked(const struct ib_addr_query *query);
-struct ib_addr_lane *ib_addr_owner_lane(const struct ib_addr_query *query);
+struct ib_addr_lane *ib_addr_owner_lane(const struct ib_addr_query *query, bool gateway);
 const struct ib_addr_owner_id *ib_addr_owner_id(const struct ib_addr_query *query);
 kuid_t ib_addr_owner_uid(const struct ib_addr_query *query);
 struct mem_cgroup *ib_addr_owner_memcg(const struct ib_addr_query *query);

@@ -98,6 +98,25 @@ class Floods(Owners):
         print(f"# a lost frame cost at most {slowest:.2f} s")
         self.assertLess(slowest, 1)
 
+    def test_a_late_gateway_is_found_during_its_owners_flood(self):
+        gateway = range(7000, 7001)
+        self.host.sysctl("ipv4/neigh/e1/retrans_time_ms", 100)
+        self.host.ip(f"route add 100.64.0.0/10 via {ARP.address(gateway[0])}")
+        self.ask([LS4], range(DEAD, DEAD + 600), uid=FLOODER, timeout=FOR_EVER)
+        order, start = self.probe.order("100.64.0.1", timeout=30000), time.monotonic()
+        self.probe.send([order], FLOODER)
+        for first in range(10000, 20000, 100):
+            self.ask([LS4], range(first, first + 100), uid=FLOODER, timeout=FOR_EVER)
+            time.sleep(0.03)
+            if time.monotonic() > start + 0.7:
+                self.peers.revive(gateway)
+            self.probe.collect()
+            if order[0] in self.probe.results:
+                break
+        else:
+            self.fail("the gateway was not asked again while the flood lasted")
+        self.assertEqual(ARP.found(self.probe.wait(order[0])), ARP.lladdr(gateway[0]))
+
     def flood_with_one_deadline(self, count, part=1000):
         start = time.monotonic()
         self.ask([ARP], [DEAD] * 3 * part, uid=FLOODER, timeout=FOR_EVER)
