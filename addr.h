@@ -17,6 +17,9 @@
  * released or solicited under it, and no callback runs under it. A function
  * marked __must_hold() may drop it for a while.
  *
+ * A hit may be left in the engine's inbox without the lock. Whoever takes the
+ * lock to look for a request empties the inbox first.
+ *
  * A failure is reported under the RCU read lock alone. The history, the rails and
  * the journal each have a lock of their own, which nests with no other of ours.
  *
