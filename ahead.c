@@ -51,7 +51,7 @@ static struct streak {
 	u64 trip_ns;			/* the longest of the first waits that were answered */
 	u32 waits;
 	u32 owner_hash;			/* of the first wait */
-	bool shared;			/* another owner has waited since */
+	bool shared;			/* some of the work may be another owner's */
 	u32 window;
 	u32 wanted;			/* of the window, what has yet to be looked for */
 
@@ -83,7 +83,7 @@ static void start_over(struct streak *streak)
 	streak->waited_ns = 0;
 	streak->trip_ns = 0;
 	streak->waits = 0;
-	streak->shared = false;
+	streak->shared = streak->left || streak->harvesting;
 	streak->window = 0;
 	streak->wanted = 0;
 }

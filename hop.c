@@ -322,12 +322,14 @@ static void take_step(struct ib_addr_hop *hop, ktime_t now)
 		}
 	}
 
-	/* Its silence then counts for nothing, and the first caller asks again. */
+	/* Reading ahead gives up if the budget is low, and the first caller asks again. */
 	if (kind != PROBE_NONE && hop->ahead &&
-	    !ib_addr_budget_has_spare_locked(IB_ADDR_PROBES_AHEAD, now))
+	    (!hop->probed || !ib_addr_budget_has_spare_locked(IB_ADDR_PROBES_AHEAD, now))) {
+		ib_addr_ticket_cancel_locked(&hop->ticket);
 		hop->probed = 0;
-	else
-		ib_addr_hop_probe_locked(hop, kind, now);
+		return;
+	}
+	ib_addr_hop_probe_locked(hop, kind, now);
 }
 
 static void hop_alarm(struct ib_addr_alarm *alarm, ktime_t now)

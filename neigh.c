@@ -135,6 +135,7 @@ static int confirm_locked(struct ib_addr_query *query, struct ib_addr_attempt *a
 	bool wait = may_wait_to_confirm(query, now);
 	enum ib_addr_probe_kind probe = PROBE_NONE;
 	bool unasked = !hop, again = hop && must_ask_again(hop, attempt, now);
+	bool first_caller = unasked || hop->ahead;
 
 	if (hop)
 		hop->ahead = false;
@@ -143,7 +144,7 @@ static int confirm_locked(struct ib_addr_query *query, struct ib_addr_attempt *a
 		if (!hop)
 			return 0;
 		doubt_locked(hop, attempt, entry);
-		probe = wait && query->timeout_ms < HURRY_MS ? PROBE_URGENT : PROBE_FREE;
+		probe = PROBE_FREE;
 	} else if (!ib_addr_hop_doubts(hop->probe.state) ||
 		   memcmp(hop->probe.lladdr, attempt->lladdr, sizeof(attempt->lladdr))) {
 		/* An address that appeared or changed while the hop was asking is fresh. */
@@ -159,6 +160,9 @@ static int confirm_locked(struct ib_addr_query *query, struct ib_addr_attempt *a
 		if (!wait && ktime_ms_delta(now, hop->probed) >= MSEC_PER_SEC)
 			probe = PROBE_LATE;
 	}
+
+	if (first_caller && wait && start == now && query->timeout_ms < HURRY_MS)
+		probe = PROBE_URGENT;
 
 	wait = wait && !join_locked(hop, query, attempt);
 	if (wait && (again || hop->probe.state != HOP_CONFIRMING))

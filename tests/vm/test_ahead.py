@@ -103,12 +103,16 @@ class Silence(AmongPeers):
     kernels = {"6.12", "debug"}
 
     def test_a_peer_that_was_silent_ahead_is_asked_again(self):
-        late = range(3000, 3001)
+        late, mute = range(3000, 3001), range(3001, 3002)
         self.peers.revive(HOSTS)
         self.table.plant(ARP, late, b"\2\0\0\2\0\0")
-        self.table.plant(ARP, HOSTS[:8])
+        self.table.plant(ARP, [*mute, *HOSTS[:8]])
         self.assertResolved(self.ask([ARP], HOSTS[:8], verb=True))
         guest.wait_until(lambda: self.peers.count("broadcasts", ARP, late) == 2)
         time.sleep(1.1)
         self.peers.revive(late)
         self.assertResolved(self.ask([ARP], late, verb=True))
+
+        # A caller in a hurry has a broadcast at once, before the usual two.
+        self.assertResolved(self.ask([ARP], mute, timeout=20))
+        guest.wait_until(lambda: self.peers.count("broadcasts", ARP, mute) == 2 + 3, 2)
