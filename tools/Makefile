@@ -5,9 +5,10 @@
 O ?= ../build/tools
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
+MIN_GCC ?= 16
 
 PROGRAMS := $(patsubst %/Makefile.inc,%,$(wildcard */Makefile.inc))
-FLAGS := -std=gnu11 -pthread -Wall -Wextra -D_GNU_SOURCE -I../include/uapi
+FLAGS := -std=gnu23 -pthread -Wall -Wextra -D_GNU_SOURCE -I../include/uapi
 FLAGS += -DVERSION='"$(file <../VERSION)"'
 
 .PHONY: all install
@@ -22,6 +23,9 @@ include $(PROGRAMS:%=%/Makefile.inc)
 
 .SECONDEXPANSION:
 $(PROGRAMS:%=$(O)/%): $(O)/%: $$(wildcard %/*.[ch]) $(wildcard ../include/uapi/rdma/*.h) ../VERSION
+	@test "$$($(CC) -dumpversion | cut -d. -f1)" -ge $(MIN_GCC) || { \
+		echo 'The tools need GCC $(MIN_GCC) or later, and $(firstword $(CC)) is older. Name one, as in CC=gcc-$(MIN_GCC).'; \
+		exit 1; } >&2
 	@pkg-config --print-errors --exists $($*_LIBS)
 	@mkdir -p $(O)
 	$(CC) $(FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) \

@@ -33,7 +33,7 @@ INVENTORY_HOSTS = "login 10.0.0.2 gpu03.example gpu05.example gpu07.example gpu1
 def build():
     folder = tempfile.TemporaryDirectory()
     flags = guest.run("pkg-config", "--cflags", "json-c", "libmnl").stdout.split()
-    guest.run("cc", "-D_GNU_SOURCE", "-Iinclude/uapi", "-Itools/ibaddr", *flags, "-ffunction-sections",
+    guest.run("cc", "-std=gnu23", "-D_GNU_SOURCE", "-Iinclude/uapi", "-Itools/ibaddr", *flags, "-ffunction-sections",
               "-Wl,--gc-sections", "-o", f"{folder.name}/hostlist", "tests/host/hostlist.c", *SOURCES)
     return folder
 

@@ -9,7 +9,6 @@
 #include <netinet/if_ether.h>
 #include <netinet/ip6.h>
 #include <netpacket/packet.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "bench.h"

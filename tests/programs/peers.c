@@ -14,7 +14,6 @@
 #include <netinet/ip6.h>
 #include <poll.h>
 #include <rdma/rdma_netlink.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/mman.h>
 #include <unistd.h>

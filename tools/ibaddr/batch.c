@@ -39,7 +39,7 @@ static int read_family(const struct nlmsghdr *nlh, void *family)
 /* Send the module a command without attributes. Return: 0 or an errno, ENOENT without a module */
 static int try_command(uint8_t cmd, uint16_t flags, mnl_cb_t reply, void *data)
 {
-	_Alignas(struct nlmsghdr) char buffer[64] = {};
+	alignas(struct nlmsghdr) char buffer[64] = {};
 	struct nlmsghdr *nlh = netlink_put(buffer, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, 0);
 	uint16_t family;
 
@@ -86,7 +86,7 @@ static bool may_start(const struct batch *batch)
 
 static void start_some(struct batch *batch)
 {
-	_Alignas(struct nlmsghdr) char buffer[REQUESTS_PER_SEND * MAX_REQUEST_SIZE];
+	alignas(struct nlmsghdr) char buffer[REQUESTS_PER_SEND * MAX_REQUEST_SIZE];
 	size_t len = 0;
 
 	for (int i = 0; i < REQUESTS_PER_SEND && may_start(batch); i++) {
@@ -161,7 +161,7 @@ static void take_result(struct batch *batch, const struct nlmsghdr *nlh)
 /* Return: whether anything came within @ms */
 static bool receive(struct batch *batch, int ms)
 {
-	_Alignas(struct nlmsghdr) char buffer[NETLINK_BUFFER_SIZE];
+	alignas(struct nlmsghdr) char buffer[NETLINK_BUFFER_SIZE];
 	struct pollfd ready = { .fd = mnl_socket_get_fd(batch->nl.socket), .events = POLLIN };
 	int len = poll(&ready, 1, ms);
 

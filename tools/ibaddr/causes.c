@@ -105,7 +105,7 @@ static const struct cause causes[] = {
 	},
 };
 
-_Static_assert(ARRAY_SIZE(causes) == __IB_ADDR_CAUSE_MAX, "a cause has no text");
+static_assert(ARRAY_SIZE(causes) == __IB_ADDR_CAUSE_MAX, "a cause has no text");
 
 /* These are findings of this program, and not on the kernel's record. */
 const struct cause cause_unknown_name = {

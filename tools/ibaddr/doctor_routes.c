@@ -37,13 +37,12 @@ static struct own_table *get_table(uint32_t id, int family)
 	return &tables[nr_tables++];
 }
 
-static int read_route(const struct nlmsghdr *nlh, void *data)
+static int read_route(const struct nlmsghdr *nlh, void *)
 {
 	const struct rtmsg *info = mnl_nlmsg_get_payload(nlh);
 	unsigned int ifindex = number(nlh, sizeof(*info), RTA_OIF);
 	struct own_table *table;
 
-	(void)data;
 	table = get_table(number(nlh, sizeof(*info), RTA_TABLE), info->rtm_family);
 	if (info->rtm_type != RTN_UNICAST)
 		return MNL_CB_OK;
@@ -57,7 +56,7 @@ static int read_route(const struct nlmsghdr *nlh, void *data)
 	return MNL_CB_OK;
 }
 
-static int read_rule(const struct nlmsghdr *nlh, void *data)
+static int read_rule(const struct nlmsghdr *nlh, void *)
 {
 	const struct fib_rule_hdr *info = mnl_nlmsg_get_payload(nlh);
 	struct rule rule = {
@@ -67,7 +66,6 @@ static int read_rule(const struct nlmsghdr *nlh, void *data)
 		.for_vrfs = kernel_attr(nlh, sizeof(*info), FRA_L3MDEV),
 	};
 
-	(void)data;
 	rules = grow(rules, nr_rules, sizeof(rule));
 	rules[nr_rules++] = rule;
 	return MNL_CB_OK;
@@ -92,7 +90,7 @@ static int read_oif(const struct nlmsghdr *nlh, void *ifindex)
 bool routes_lead_by(const struct netdev *netdev, const struct address *src,
 		    const struct address *dst, bool bound)
 {
-	_Alignas(struct nlmsghdr) char buffer[128] = {};
+	alignas(struct nlmsghdr) char buffer[128] = {};
 	struct nlmsghdr *nlh = mnl_nlmsg_put_header(buffer);
 	struct rtmsg *info = mnl_nlmsg_put_extra_header(nlh, sizeof(*info));
 	unsigned int ifindex = 0;

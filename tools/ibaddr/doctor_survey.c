@@ -42,14 +42,13 @@ static bool is_vrf(const struct nlattr *kind)
 	return kind && !strcmp(mnl_attr_get_str(kind), "vrf");
 }
 
-static int read_netdev(const struct nlmsghdr *nlh, void *data)
+static int read_netdev(const struct nlmsghdr *nlh, void *)
 {
 	const struct ifinfomsg *info = mnl_nlmsg_get_payload(nlh);
 	const struct nlattr *hwaddr = kernel_attr(nlh, sizeof(*info), IFLA_ADDRESS);
 	const struct nlattr *link_info = kernel_attr(nlh, sizeof(*info), IFLA_LINKINFO);
 	struct netdev netdev = { .link = network_link(info->ifi_index) };
 
-	(void)data;
 	if (!netdev.link)
 		return MNL_CB_OK;
 

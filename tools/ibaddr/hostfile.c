@@ -306,9 +306,8 @@ static void read_line(struct reader *reader)
 	}
 }
 
-static void keep_name(void *name)
+static void keep_name(void *)
 {
-	(void)name;
 }
 
 /* Return: the different hosts, in order. A file with any fault ends the program. */

@@ -4,7 +4,6 @@
 
 #include <json.h>
 #include <netinet/in.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -89,7 +88,7 @@ struct duration {
 /* What die() exits with in place of EXIT_FAILED */
 extern int error_status;
 
-[[gnu::format(printf, 2, 3)]] _Noreturn void die(int status, const char *format, ...);
+[[gnu::format(printf, 2, 3), noreturn]] void die(int status, const char *format, ...);
 void *must(void *allocated);
 void *grow(void *array, size_t count, size_t size);
 void flush_output(void);

@@ -22,7 +22,7 @@ int kernel_ask(int bus, struct nlmsghdr *request, mnl_cb_t reply, void *data)
 /* Dump an rtnetlink object for all families. */
 void kernel_dump(uint16_t type, size_t header_size, mnl_cb_t reply, void *data)
 {
-	_Alignas(struct nlmsghdr) char buffer[64];
+	alignas(struct nlmsghdr) char buffer[64];
 	struct nlmsghdr *nlh = mnl_nlmsg_put_header(buffer);
 	int err;
 

@@ -86,7 +86,7 @@ void netlink_ask(struct netlink *nl, uint8_t cmd, uint16_t flags, mnl_cb_t reply
 int netlink_get_failure(struct netlink *nl, uint64_t id, mnl_cb_t reply, void *data);
 void netlink_attrs(const struct nlmsghdr *nlh, const struct nlattr **attrs, unsigned int max);
 const char *netlink_text(const struct nlattr *attr, char *text, size_t size);
-_Noreturn void netlink_die(int error);
+[[noreturn]] void netlink_die(int error);
 
 /* prometheus.c */
 void prometheus_print(const struct stats *stats);

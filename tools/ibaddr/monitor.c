@@ -47,11 +47,10 @@ static void note_loss(void)
 	fputs("ibaddr: failures came too fast, and some are not shown\n", stderr);
 }
 
-static int print_record(const struct nlmsghdr *nlh, void *data)
+static int print_record(const struct nlmsghdr *nlh, void *)
 {
 	struct request record;
 
-	(void)data;
 	request_parse(nlh, &record);
 	print_failure(&record);
 	return MNL_CB_OK;
@@ -96,7 +95,7 @@ static int hear(const struct nlmsghdr *nlh, void *data)
 
 static int do_monitor(char **argv)
 {
-	_Alignas(struct nlmsghdr) char buffer[NETLINK_BUFFER_SIZE];
+	alignas(struct nlmsghdr) char buffer[NETLINK_BUFFER_SIZE];
 	int room = RECEIVE_ROOM;
 	struct monitor monitor;
 	struct netlink *nl = &monitor.listener;

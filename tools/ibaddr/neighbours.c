@@ -108,7 +108,7 @@ static void take_census(struct census *census, struct survey *survey)
 /* Return: 0 or an errno. Without a @peer it is EINVAL, unless the permission is missing. */
 static int delete_entry(const struct peer *peer)
 {
-	_Alignas(struct nlmsghdr) char buffer[64] = {};
+	alignas(struct nlmsghdr) char buffer[64] = {};
 	struct nlmsghdr *nlh = mnl_nlmsg_put_header(buffer);
 	struct ndmsg *info = mnl_nlmsg_put_extra_header(nlh, sizeof(*info));
 

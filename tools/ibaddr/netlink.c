@@ -9,7 +9,7 @@
 
 #define REQUEST_SIZE 64
 
-_Noreturn void netlink_die(int error)
+[[noreturn]] void netlink_die(int error)
 {
 	if (error == ENOENT)
 		die(EXIT_FAILED, "the ib_addr module is not loaded; run \"modprobe ib_addr\" as root");
@@ -68,7 +68,7 @@ static int read_end(const struct nlmsghdr *nlh, [[gnu::unused]] void *data)
  */
 int netlink_exchange(struct mnl_socket *socket, const struct nlmsghdr *request, mnl_cb_t reply, void *data)
 {
-	_Alignas(struct nlmsghdr) char buffer[NETLINK_BUFFER_SIZE];
+	alignas(struct nlmsghdr) char buffer[NETLINK_BUFFER_SIZE];
 	mnl_cb_t controls[] = { [NLMSG_ERROR] = read_end, [NLMSG_DONE] = read_end };
 	ssize_t ret = mnl_socket_sendto(socket, request, request->nlmsg_len);
 
@@ -109,7 +109,7 @@ static struct nlmsghdr *put_question(struct netlink *nl, void *buffer, uint8_t c
 /* Ask about this namespace or, with --all, the host. @flags is NLM_F_DUMP or NLM_F_ACK. */
 void netlink_ask(struct netlink *nl, uint8_t cmd, uint16_t flags, mnl_cb_t reply, void *data)
 {
-	_Alignas(struct nlmsghdr) char buffer[REQUEST_SIZE];
+	alignas(struct nlmsghdr) char buffer[REQUEST_SIZE];
 
 	exchange(nl, put_question(nl, buffer, cmd, flags), reply, data);
 }
@@ -117,7 +117,7 @@ void netlink_ask(struct netlink *nl, uint8_t cmd, uint16_t flags, mnl_cb_t reply
 /* Return: 0, or an errno, which is ESRCH if that failure is no longer on record */
 int netlink_get_failure(struct netlink *nl, uint64_t id, mnl_cb_t reply, void *data)
 {
-	_Alignas(struct nlmsghdr) char buffer[REQUEST_SIZE];
+	alignas(struct nlmsghdr) char buffer[REQUEST_SIZE];
 	struct nlmsghdr *nlh = put_question(nl, buffer, IB_ADDR_CMD_FAILURE_GET, NLM_F_ACK);
 
 	mnl_attr_put_u64(nlh, IB_ADDR_A_REQUEST_ID, id);
@@ -157,7 +157,7 @@ static int read_family(const struct nlmsghdr *nlh, void *data)
 
 void netlink_open(struct netlink *nl)
 {
-	_Alignas(struct nlmsghdr) char buffer[REQUEST_SIZE] = {};
+	alignas(struct nlmsghdr) char buffer[REQUEST_SIZE] = {};
 	struct nlmsghdr *nlh = netlink_put(buffer, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
 
 	*nl = (struct netlink){ .socket = mnl_socket_open(NETLINK_GENERIC) };

@@ -20,7 +20,7 @@ static unsigned int u32_or_0(const struct nlattr *attr)
 	return attr ? mnl_attr_get_u32(attr) : 0;
 }
 
-static int read_link(const struct nlmsghdr *nlh, void *data)
+static int read_link(const struct nlmsghdr *nlh, void *)
 {
 	const struct ifinfomsg *info = mnl_nlmsg_get_payload(nlh);
 	struct link link = {
@@ -29,7 +29,6 @@ static int read_link(const struct nlmsghdr *nlh, void *data)
 		.flags = info->ifi_flags,
 	};
 
-	(void)data;
 	snprintf(link.name, sizeof(link.name), "%s",
 		 mnl_attr_get_str(kernel_attr(nlh, sizeof(*info), IFLA_IFNAME)));
 	if (info->ifi_type == ARPHRD_ETHER)
@@ -45,12 +44,11 @@ static void add_route(const struct route *route)
 	network.routes[network.nr_routes++] = *route;
 }
 
-static int read_address(const struct nlmsghdr *nlh, void *data)
+static int read_address(const struct nlmsghdr *nlh, void *)
 {
 	const struct ifaddrmsg *info = mnl_nlmsg_get_payload(nlh);
 	struct local_address local = { .bits = info->ifa_prefixlen, .ifindex = info->ifa_index };
 
-	(void)data;
 	if ((info->ifa_family != AF_INET && info->ifa_family != AF_INET6) ||
 	    !network_link(local.ifindex) ||
 	    !kernel_address(kernel_attr(nlh, sizeof(*info), IFA_LOCAL) ?:
@@ -80,7 +78,7 @@ static void add_next_hops(struct route *route, const struct nlattr *multipath)
 	}
 }
 
-static int read_route(const struct nlmsghdr *nlh, void *data)
+static int read_route(const struct nlmsghdr *nlh, void *)
 {
 	const struct rtmsg *info = mnl_nlmsg_get_payload(nlh);
 	const struct nlattr *multipath = kernel_attr(nlh, sizeof(*info), RTA_MULTIPATH);
@@ -94,7 +92,6 @@ static int read_route(const struct nlmsghdr *nlh, void *data)
 		.broadcast = info->rtm_type == RTN_BROADCAST,
 	};
 
-	(void)data;
 	if ((info->rtm_family != AF_INET && info->rtm_family != AF_INET6) ||
 	    (info->rtm_type != RTN_UNICAST && !route.broadcast) || info->rtm_flags & RTM_F_CLONED)
 		return MNL_CB_OK;

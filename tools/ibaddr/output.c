@@ -100,7 +100,7 @@ char *escape(const char *raw, char *text, size_t size)
 	return text;
 }
 
-_Noreturn void die(int status, const char *format, ...)
+[[noreturn]] void die(int status, const char *format, ...)
 {
 	char raw[8192], text[4 * sizeof(raw)];
 	va_list args;

@@ -40,7 +40,7 @@ void words_close(struct words *words)
 	free(words->store);
 }
 
-_Noreturn void words_reject(const struct words *words, const char *word, const char *problem)
+[[noreturn]] void words_reject(const struct words *words, const char *word, const char *problem)
 {
 	die(EXIT_INPUT, "%s:%lu: \"%.*s%s\" %s", words->path, words->line, MAX_QUOTED_LEN, word,
 	    strlen(word) > MAX_QUOTED_LEN ? "..." : "", problem);

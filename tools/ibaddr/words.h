@@ -3,7 +3,6 @@
 #ifndef IBADDR_WORDS_H
 #define IBADDR_WORDS_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
 struct words {
@@ -27,6 +26,6 @@ void words_open(struct words *words, const char *path);
 bool words_next_line(struct words *words);
 bool words_next(struct words *words, struct word *word);
 void words_close(struct words *words);
-_Noreturn void words_reject(const struct words *words, const char *word, const char *problem);
+[[noreturn]] void words_reject(const struct words *words, const char *word, const char *problem);
 
 #endif /* IBADDR_WORDS_H */

@@ -30,7 +30,7 @@ struct path_record {
 	__u8 reserved[6];
 };
 
-_Static_assert(sizeof(struct path_record) == 64, "a path record has no padding");
+static_assert(sizeof(struct path_record) == 64, "a path record has no padding");
 
 /* The attributes that we understand in each query, by their lengths */
 static const uint8_t address_lengths[LS_NLA_TYPE_MAX] = {

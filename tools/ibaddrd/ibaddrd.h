@@ -3,7 +3,6 @@
 #define IBADDRD_H
 
 #include <netinet/in.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

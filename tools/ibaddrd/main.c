@@ -34,13 +34,13 @@ static struct {
 	bool dump;
 } options;
 
-static _Noreturn void misuse(void)
+[[noreturn]] static void misuse(void)
 {
 	say("try \"ibaddrd --help\"");
 	exit(EXIT_USAGE);
 }
 
-static _Noreturn void finish_output(void)
+[[noreturn]] static void finish_output(void)
 {
 	if (fflush(stdout) || ferror(stdout)) {
 		say("cannot write: %s", strerror(errno));
