@@ -30,7 +30,7 @@ for number in range(1, rounds + 1):
         workloads.warm_up(rig)
         for workload in chosen:
             rig.flush()
-            for name, unit, value in workload(rig):
+            for name, unit, value in workloads.samples_of(workload, rig):
                 samples.setdefault(name, {"unit": unit}).setdefault(resolver, []).append(value)
         if module:
             guest.rmmod(Path(module).name)

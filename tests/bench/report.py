@@ -63,7 +63,7 @@ def chart(runs):
         for j, (resolver, colour) in enumerate(RESOLVERS.items()):
             points = " ".join(f"{x(int(match[1])):.0f},{y(median(row[resolver])):.0f}"
                               for name, row in samples.items()
-                              if (match := re.fullmatch(r"cold peers, librdmacm: (\d+)", name)))
+                              if resolver in row and (match := re.fullmatch(r"cold peers, librdmacm: (\d+)", name)))
             pen = f'fill="none" stroke="{colour}" stroke-width="2" stroke-dasharray="{6 * i}"'
             level = 60 + 70 * j + 20 * i
             parts.append(f'<polyline points="{points}" {pen}/><path d="M565 {level}h28" {pen}/>'

@@ -32,6 +32,16 @@ def resolve(rig, count, first=GATEWAY):
     return rig.program("bench_cm", "resolve", count, first, 2000 if count <= 256 else 60000)
 
 
+def samples_of(workload, rig):
+    """On a slow host, ib_core's quadratic retries outlast even a timeout of a minute."""
+    try:
+        yield from workload(rig)
+    except AssertionError as error:
+        if ours() or bare() or "ADDR_ERROR, -110" not in str(error):
+            raise
+        print(f"{workload.__name__}: the in-tree resolver timed out, so this round lacks its time", flush=True)
+
+
 def warm_up(rig):
     """QEMU translates code when it first runs, and a module that was just loaded is all new."""
     rig.flush()
