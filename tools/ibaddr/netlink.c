@@ -56,7 +56,7 @@ const char *netlink_text(const struct nlattr *attr, char *text, size_t size)
 }
 
 /* libmnl would take a dump that the kernel refused for an empty one. */
-static int read_end(const struct nlmsghdr *nlh, [[gnu::unused]] void *data)
+static int read_end(const struct nlmsghdr *nlh, void *)
 {
 	errno = -*(const int *)mnl_nlmsg_get_payload(nlh);
 	return errno ? MNL_CB_ERROR : MNL_CB_STOP;

@@ -40,7 +40,7 @@ static void print_label(const char *name, const char *value)
 	fputs("\",", stdout);
 }
 
-static void print_count(const struct rail_counts *rail, unsigned int cause, [[gnu::unused]] void *data)
+static void print_count(const struct rail_counts *rail, unsigned int cause, void *)
 {
 	fputs("ib_addr_device_failures_total{", stdout);
 	print_label("device", rail->dev);

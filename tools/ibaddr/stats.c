@@ -104,7 +104,7 @@ static void print_causes(const struct stats *stats)
 	}
 }
 
-static void print_count(const struct rail_counts *rail, unsigned int cause, [[gnu::unused]] void *data)
+static void print_count(const struct rail_counts *rail, unsigned int cause, void *)
 {
 	char port[NAME_SIZE + sizeof("/4294967295")] = "-";
 
