@@ -331,7 +331,8 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 		return 0;
 	}
 
-	lock_engine();
+	ib_addr_query_lock(&req->query);
+	catch_up_locked();
 	index_locked(req);
 	if (client->closed) {
 		req->cancelled = true;

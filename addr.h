@@ -15,7 +15,7 @@
  * engine's queues. It disables BH, because the netevent notifier takes it, at
  * times under a neighbour table's lock. So no neighbour is looked up, locked,
  * released or solicited under it, and no callback runs under it. A function
- * marked __must_hold() may drop it for a while.
+ * marked __must_hold() may drop it for a while, and one named _unlock for good.
  *
  * A hit may be left in the engine's inbox without the lock. Whoever takes the
  * lock to look for a request empties the inbox first.
@@ -149,6 +149,7 @@ struct ib_addr_attempt {
 	int nud_state;		/* -1 if no neighbour was read */
 	u32 routes;		/* their generation, from before the look-up */
 	bool first;
+	bool foreign;		/* the route shows that the destination is not this host */
 	bool forks;		/* a rule for the device might name another next hop */
 	ktime_t now;		/* 0 until somebody needs it: a hit reads no clock */
 	u64 waited_ns;

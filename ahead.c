@@ -24,7 +24,7 @@
 #define MAX_GAP_MS	250
 #define RESCAN_MS	50
 #define FIRST_WINDOW	16
-#define MAX_WINDOW	65536
+#define MAX_ENTRIES	65536
 /* About what a probe and its answer cost. A wait is worth as many probes as fit into it. */
 #define PROBE_NS	(10 * NSEC_PER_USEC)
 /* A longer wait was for ARP's locktime. */
@@ -32,6 +32,8 @@
 /* The fewest leave room for the two broadcasts that may follow each, and the most for some. */
 #define MIN_IN_FLIGHT	(IB_ADDR_PROBES_AHEAD / 3)
 #define MAX_IN_FLIGHT	(2 * MIN_IN_FLIGHT)
+/* Where more would fit into a round trip, each answer lets so many more leave unpaid. */
+#define EARNED_EACH	2
 #define BUDGET_NAP_US	500
 /* Probes between two offers of the CPU, so that their answers share a wake-up */
 #define SEND_BATCH	(MIN_IN_FLIGHT / 2)
@@ -40,7 +42,7 @@
 
 /* Waits for confirmations on one device, each begun soon after the one before had ended */
 static struct streak {
-	struct work_struct work;
+	struct delayed_work work;
 
 	/* Under ib_addr_lock */
 	struct ib_addr_hop_id device;	/* its address means nothing */
@@ -51,22 +53,22 @@ static struct streak {
 	u64 trip_ns;			/* the longest of the first waits that were answered */
 	u32 waits;
 	u32 owner_hash;			/* of the first wait */
-	bool shared;			/* some of the work may be another owner's */
+	bool shared;			/* another owner has waited too */
 	u32 window;
-	u32 wanted;			/* of the window, what has yet to be looked for */
+	u32 wanted;			/* of the window, what has yet to be sent */
+	u32 answers;			/* the count of those to reading ahead, at the harvest */
+	u32 unpaid;			/* probes since then */
 
-	/* While any is left or wanted, a task is at it or the work is queued. */
+	/* From one pass over the table. While any is left or wanted, a task or the work is at it. */
 	struct in6_addr *addrs;
 	u32 left;
-	bool are_all;			/* the device had no more */
 	bool harvesting;
 } streaks[NR_STREAKS];
 
 static struct workqueue_struct *ahead_wq;
 
-/* What one pass over the table looks for, and has found */
+/* What a pass over the table looks for, and has found */
 struct harvest {
-	struct ib_addr_hop_id id;
 	const struct net_device *dev;
 	struct in6_addr *addrs;
 	u32 room;
@@ -83,7 +85,7 @@ static void start_over(struct streak *streak)
 	streak->waited_ns = 0;
 	streak->trip_ns = 0;
 	streak->waits = 0;
-	streak->shared = streak->left || streak->harvesting;
+	streak->shared = false;
 	streak->window = 0;
 	streak->wanted = 0;
 }
@@ -98,56 +100,51 @@ static void gather(struct neighbour *n, void *data)
 		return;
 
 	ib_addr_table_read_id(n, &id);
-	spin_lock_bh(&ib_addr_lock);
-	if (!ib_addr_hop_find_locked(&id))
-		harvest->addrs[harvest->count++] = id.addr;
-	spin_unlock_bh(&ib_addr_lock);
+	harvest->addrs[harvest->count++] = id.addr;
 }
 
 static bool has_work(const struct streak *streak)
 {
-	return streak->left || (streak->wanted && !streak->harvesting);
+	return streak->wanted && !streak->harvesting;
 }
 
 /* Return: what the caller has to free, without the lock */
-static struct in6_addr *close_window(struct streak *streak, bool last)
+static struct in6_addr *take_harvest(struct streak *streak)
 {
 	struct in6_addr *addrs = streak->addrs;
 
 	streak->addrs = NULL;
 	streak->left = 0;
-	if (last) {
-		streak->drained = ktime_get();
-		start_over(streak);
-	}
+	streak->drained = ktime_get();
+	start_over(streak);
 	return addrs;
 }
 
-static void drop_window_locked(struct streak *streak)
+static void drop_harvest_locked(struct streak *streak)
 	__must_hold(&ib_addr_lock)
 {
-	struct in6_addr *addrs = close_window(streak, true);
+	struct in6_addr *addrs = take_harvest(streak);
 
 	spin_unlock_bh(&ib_addr_lock);
 	kvfree(addrs);
 	ib_addr_relock();
 }
 
-static void open_window_locked(struct streak *streak)
+/* The pass locks the whole host's table, so one serves all windows. */
+static void harvest_locked(struct streak *streak)
 	__must_hold(&ib_addr_lock)
 {
-	struct harvest harvest = { .id = streak->device, .room = streak->wanted };
-	struct neigh_table *table = ib_addr_table_of(&harvest.id);
+	const struct ib_addr_hop_id device = streak->device;
+	struct neigh_table *table = ib_addr_table_of(&device);
+	struct harvest harvest = { .room = min(atomic_read(&table->entries), MAX_ENTRIES) };
 
-	streak->wanted = 0;
 	streak->harvesting = true;
 	spin_unlock_bh(&ib_addr_lock);
 
-	harvest.room = min_t(u32, harvest.room, atomic_read(&table->entries));
 	harvest.addrs = kvmalloc_array(harvest.room, sizeof(*harvest.addrs),
 				       GFP_KERNEL | __GFP_NOWARN);
 	rcu_read_lock();
-	harvest.dev = ib_addr_find_dev(&harvest.id);
+	harvest.dev = ib_addr_find_dev(&device);
 	if (harvest.addrs && harvest.dev)
 		neigh_for_each(table, gather, &harvest);
 	rcu_read_unlock();
@@ -156,66 +153,94 @@ static void open_window_locked(struct streak *streak)
 	streak->harvesting = false;
 	streak->addrs = harvest.addrs;
 	streak->left = harvest.count;
-	streak->are_all = harvest.count < harvest.room;
+	streak->answers = ib_addr_hops_confirmed_ahead_locked();
+	streak->unpaid = 0;
 	if (!harvest.count)
-		drop_window_locked(streak);
+		drop_harvest_locked(streak);
 }
 
-static void confirm_next_locked(struct streak *streak, ktime_t now, bool pause)
+static void confirm_next_locked(struct streak *streak, enum ib_addr_probe_kind kind, ktime_t now,
+				bool pause)
 	__must_hold(&ib_addr_lock)
 {
 	struct ib_addr_hop_id id = streak->device;
 	struct in6_addr src = streak->src, *spent = NULL;
 	u64 trip_ns = streak->trip_ns;
+	bool sent;
 
 	id.addr = streak->addrs[--streak->left];
+	streak->unpaid += kind == PROBE_FREE;
 	if (!streak->left)
-		spent = close_window(streak, streak->are_all);
+		spent = take_harvest(streak);
 	spin_unlock_bh(&ib_addr_lock);
 
-	ib_addr_neigh_confirm_ahead(&id, &src, now, trip_ns);
+	sent = ib_addr_neigh_confirm_ahead(&id, &src, kind, now, trip_ns);
 	if (spent)
 		kvfree(spent);
 	if (pause)
 		cond_resched_tasks_rcu_qs();
+
 	spin_lock_bh(&ib_addr_lock);
+	if (sent && streak->wanted)
+		streak->wanted--;
+}
+
+/* Return: how the next probe stands with the budget, or PROBE_NONE if it has to wait */
+static enum ib_addr_probe_kind next_kind(const struct streak *streak, ktime_t now)
+{
+	u32 fit = div_u64(streak->trip_ns, PROBE_NS);
+
+	if (ib_addr_budget_has_spare_locked(clamp_t(u32, fit, MIN_IN_FLIGHT, MAX_IN_FLIGHT), now))
+		return PROBE_AHEAD;
+	if (fit > MAX_IN_FLIGHT && streak->left &&
+	    streak->unpaid / EARNED_EACH < ib_addr_hops_confirmed_ahead_locked() - streak->answers)
+		return PROBE_FREE;
+	return PROBE_NONE;
 }
 
 /* Several tasks may be at it. Return: whether the time or the budget ran out first */
 static bool read_ahead_locked(struct streak *streak, ktime_t until)
 	__must_hold(&ib_addr_lock)
 {
-	unsigned int sent = 0;
+	unsigned int tried = 0;
 
 	while (has_work(streak)) {
-		u32 in_flight = clamp_t(u64, div_u64(streak->trip_ns, PROBE_NS), MIN_IN_FLIGHT,
-					MAX_IN_FLIGHT);
 		ktime_t now = ktime_get();
+		enum ib_addr_probe_kind kind = next_kind(streak, now);
 
-		if (now > until || !ib_addr_budget_has_spare_locked(in_flight, now))
+		if (now > until || kind == PROBE_NONE)
 			return true;
 		if (streak->left)
-			confirm_next_locked(streak, now, ++sent % SEND_BATCH == 0);
+			confirm_next_locked(streak, kind, now, ++tried % SEND_BATCH == 0);
 		else
-			open_window_locked(streak);
+			harvest_locked(streak);
 	}
 	return false;
 }
 
+/* The work sends what is wanted and, once the streak is over, frees what is not. */
+static void leave_to_work(struct streak *streak)
+{
+	if (has_work(streak))
+		mod_delayed_work(ahead_wq, &streak->work, 0);
+	else if (streak->left)
+		queue_delayed_work(ahead_wq, &streak->work, msecs_to_jiffies(MAX_GAP_MS));
+}
+
 static void read_ahead(struct work_struct *work)
 {
-	struct streak *streak = container_of(work, struct streak, work);
+	struct streak *streak = container_of(work, struct streak, work.work);
 
 	spin_lock_bh(&ib_addr_lock);
-	while (read_ahead_locked(streak, KTIME_MAX)) {
-		if (is_over(streak, ktime_get())) {
-			drop_window_locked(streak);
-			continue;
-		}
+	while (read_ahead_locked(streak, KTIME_MAX) && !is_over(streak, ktime_get())) {
 		spin_unlock_bh(&ib_addr_lock);
 		usleep_range(BUDGET_NAP_US, 2 * BUDGET_NAP_US);
 		spin_lock_bh(&ib_addr_lock);
 	}
+	if (!is_over(streak, ktime_get()))
+		leave_to_work(streak);
+	else if (streak->left || streak->wanted)
+		drop_harvest_locked(streak);
 	spin_unlock_bh(&ib_addr_lock);
 }
 
@@ -236,7 +261,7 @@ static struct streak *take_streak(const struct ib_addr_hop_id *hop, ktime_t now)
 	struct streak *streak;
 
 	for (streak = streaks; streak < streaks + NR_STREAKS; streak++) {
-		if (!has_work(streak) && !streak->harvesting && is_over(streak, now)) {
+		if (!streak->left && !streak->wanted && !streak->harvesting && is_over(streak, now)) {
 			streak->device = *hop;
 			streak->last = 0;
 			return streak;
@@ -249,57 +274,55 @@ static void widen(struct streak *streak)
 {
 	u64 window = max_t(u64, 2 * streak->window, FIRST_WINDOW);
 
-	streak->window = min_t(u64, max(window, div_u64(streak->waited_ns, PROBE_NS)), MAX_WINDOW);
+	streak->window = min_t(u64, max(window, div_u64(streak->waited_ns, PROBE_NS)), MAX_ENTRIES);
 	streak->wanted = streak->window;
 	streak->waited_ns = 0;
 }
 
-/* @query, after its first attempt, waits to have a cached address confirmed. It may sleep. */
-void ib_addr_ahead_begin_wait(const struct ib_addr_query *query, const struct in6_addr *src)
+/* @query, after its first attempt, waits to have a cached address confirmed. A verb may sleep. */
+void ib_addr_ahead_begin_wait_locked(const struct ib_addr_query *query)
+	__must_hold(&ib_addr_lock)
 {
-	struct streak *streak;
+	struct streak *streak = find_streak(&query->hop->probe.id);
 
-	spin_lock_bh(&ib_addr_lock);
-	streak = find_streak(&query->hop->probe.id);
 	if (!streak || is_over(streak, query->since))
-		goto unlock;
+		return;
 
 	if (streak->waits >= WAITS_TO_START && streak->waited_ns &&
 	    ktime_ms_delta(query->since, streak->drained) >= RESCAN_MS) {
-		streak->src = *src;
+		streak->src = query->hop->probe.src;
 		widen(streak);
+	} else if (query->origin != IB_ADDR_ORIGIN_VERBS) {
+		return;
 	}
 	if (query->origin == IB_ADDR_ORIGIN_VERBS && query->owner_hash == streak->owner_hash &&
 	    !streak->shared)
 		read_ahead_locked(streak, ktime_add_ms(query->since, HELP_MS));
-	if (has_work(streak))
-		queue_work(ahead_wq, &streak->work);
-unlock:
-	spin_unlock_bh(&ib_addr_lock);
+	leave_to_work(streak);
 }
 
 /* @query has waited for that, and @attempt is its last. */
-void ib_addr_ahead_end_wait(const struct ib_addr_query *query, struct ib_addr_attempt *attempt)
+void ib_addr_ahead_end_wait_locked(const struct ib_addr_query *query,
+				   struct ib_addr_attempt *attempt)
 {
-	struct streak *streak;
+	const struct ib_addr_hop_id *id = &query->hop->probe.id;
+	struct streak *streak = find_streak(id) ?: take_streak(id, ib_addr_now(attempt));
 
-	spin_lock_bh(&ib_addr_lock);
-	streak = find_streak(&attempt->hop) ?: take_streak(&attempt->hop, ib_addr_now(attempt));
 	/* Requests that wait side by side overlap by themselves. */
-	if (streak && query->since >= streak->last) {
-		if (is_over(streak, query->since))
-			start_over(streak);
-		streak->last = ib_addr_now(attempt);
-		streak->waited_ns = ktime_sub(streak->last, query->since);
-		/* One that was there when the device ran dry may have been busy sending. */
-		if (streak->waits < WAITS_TO_START && attempt->nud_state != NUD_STALE &&
-		    streak->waited_ns < MAX_TRIP_NS && query->since > streak->drained)
-			streak->trip_ns = max(streak->trip_ns, streak->waited_ns);
-		if (!streak->waits++)
-			streak->owner_hash = query->owner_hash;
-		streak->shared |= streak->owner_hash != query->owner_hash;
-	}
-	spin_unlock_bh(&ib_addr_lock);
+	if (!streak || query->since < streak->last)
+		return;
+
+	if (is_over(streak, query->since))
+		start_over(streak);
+	streak->last = ib_addr_now(attempt);
+	streak->waited_ns = ktime_sub(streak->last, query->since);
+	/* One that was there when the device ran dry may have been busy sending. */
+	if (streak->waits < WAITS_TO_START && attempt->nud_state != NUD_STALE &&
+	    streak->waited_ns < MAX_TRIP_NS && query->since > streak->drained)
+		streak->trip_ns = max(streak->trip_ns, streak->waited_ns);
+	if (!streak->waits++)
+		streak->owner_hash = query->owner_hash;
+	streak->shared |= streak->owner_hash != query->owner_hash;
 }
 
 int ib_addr_ahead_init(void)
@@ -307,7 +330,7 @@ int ib_addr_ahead_init(void)
 	size_t i;
 
 	for (i = 0; i < NR_STREAKS; i++)
-		INIT_WORK(&streaks[i].work, read_ahead);
+		INIT_DELAYED_WORK(&streaks[i].work, read_ahead);
 	ahead_wq = alloc_workqueue("ib_addr_ahead", WQ_UNBOUND, NR_STREAKS);
 	return ahead_wq ? 0 : -ENOMEM;
 }
@@ -315,5 +338,11 @@ int ib_addr_ahead_init(void)
 /* With no query left */
 void ib_addr_ahead_exit(void)
 {
+	size_t i;
+
+	for (i = 0; i < NR_STREAKS; i++) {
+		cancel_delayed_work_sync(&streaks[i].work);
+		kvfree(streaks[i].addrs);
+	}
 	destroy_workqueue(ahead_wq);
 }

@@ -6,7 +6,8 @@
 
 int ib_addr_ahead_init(void);
 void ib_addr_ahead_exit(void);
-void ib_addr_ahead_begin_wait(const struct ib_addr_query *query, const struct in6_addr *src);
-void ib_addr_ahead_end_wait(const struct ib_addr_query *query, struct ib_addr_attempt *attempt);
+void ib_addr_ahead_begin_wait_locked(const struct ib_addr_query *query) __must_hold(&ib_addr_lock);
+void ib_addr_ahead_end_wait_locked(const struct ib_addr_query *query,
+				   struct ib_addr_attempt *attempt);
 
 #endif /* _IB_ADDR_AHEAD_H */

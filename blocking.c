@@ -27,7 +27,7 @@ static int wait_for_end(struct sleeper *sleeper)
 {
 	int err = -EINPROGRESS;
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_query_lock(&sleeper->query);
 	while (err == -EINPROGRESS) {
 		if (!sleeper->woken) {
 			set_current_state(TASK_KILLABLE);

@@ -27,6 +27,9 @@
 /* Those times are rounded to about an eighth of a second, so that hops share a wake-up. */
 #define BACKOFF_GRID	BIT_ULL(27)
 
+/* How long the answer to a unicast may take */
+#define UNICAST_MS	30
+
 static bool early_retries = true;
 module_param(early_retries, bool, 0644);
 MODULE_PARM_DESC(early_retries, "Repeat an unanswered probe twice within a second (default: Y)");
@@ -51,8 +54,8 @@ static const struct schedule schedules[] = {
 			     { 300, PROBE_URGENT } }, HOP_BACKING_OFF },
 	[HOP_ASKING] = { { { 250, PROBE_EARLY }, { 500, PROBE_EARLY } }, HOP_BACKING_OFF },
 	[HOP_CHECKING] = { { { 500, PROBE_URGENT }, { 500 } }, HOP_UNCONFIRMED },
-	[HOP_CONFIRMING] = { { { 30, PROBE_URGENT }, { 50, PROBE_EARLY },
-			       { IB_ADDR_GRACE_MS - 80 } }, HOP_UNCONFIRMED },
+	[HOP_CONFIRMING] = { { { UNICAST_MS, PROBE_URGENT }, { 50, PROBE_EARLY },
+			       { IB_ADDR_GRACE_MS - UNICAST_MS - 50 } }, HOP_UNCONFIRMED },
 	[HOP_UNCONFIRMED] = { { { 30000 } }, HOP_ANSWERED },
 };
 
@@ -62,6 +65,13 @@ static u32 hash_seed;
 static unsigned int nr_hops;
 /* For the probes that nobody waits for */
 static struct ib_addr_lane nobodys_lane;
+
+/* The answers to reading ahead */
+static struct {
+	u32 count;
+	ktime_t asked;		/* the time of the latest one's probe */
+	unsigned long heard;	/* and its own, in jiffies */
+} ahead;
 
 static struct hlist_head *bucket_of(const struct ib_addr_hop_id *id)
 {
@@ -222,6 +232,30 @@ void ib_addr_hop_answer_locked(struct ib_addr_hop *hop)
 	ib_addr_hop_put_locked(hop);
 }
 
+/* A doubted entry's peer has answered. */
+void ib_addr_hop_confirmed_locked(const struct ib_addr_hop *hop)
+{
+	if (!hop->ahead)
+		return;
+
+	ahead.count++;
+	ahead.asked = hop->probed;
+	ahead.heard = jiffies;
+}
+
+/* How many peers have answered before anybody asked for them. It wraps. */
+u32 ib_addr_hops_confirmed_ahead_locked(void)
+{
+	return ahead.count;
+}
+
+/* While the unicasts that left before this hop's are being answered, its answer is not late. */
+static bool is_queued_behind_others(const struct ib_addr_hop *hop)
+{
+	return hop->ahead && hop->probe.state == HOP_CONFIRMING && !hop->step &&
+	       ahead.asked < hop->probed && jiffies - ahead.heard < msecs_to_jiffies(UNICAST_MS);
+}
+
 /* The kernel has given up on it. Leave the entry FAILED for a while, for routing to see. */
 void ib_addr_hop_failed_locked(struct ib_addr_hop *hop)
 {
@@ -232,12 +266,27 @@ void ib_addr_hop_failed_locked(struct ib_addr_hop *hop)
 	send_scouts(hop, WAKE_BATCH);
 }
 
-/* Every probe leaves from here, once the budget allows. The hop may be gone on return. */
-static void send_probe(struct ib_addr_hop *hop, ktime_t now)
-	__must_hold(&ib_addr_lock)
+static void note_room_locked(const struct ib_addr_hop_id *id, bool room, ktime_t now)
+{
+	struct ib_addr_hop *hop = ib_addr_hop_find_locked(id);
+
+	if (!hop)
+		return;
+	hop->probe.no_room = !room;
+
+	/* Its early retries must not come before the first probes of others. */
+	if (room && hop->probe.state == HOP_NO_ENTRY)
+		ib_addr_hop_enter_locked(hop, ib_addr_lane_empty(choose_lane(hop)) ?
+					      HOP_SOLICITING : HOP_BACKING_OFF, now);
+}
+
+/* Every probe leaves from here, once the budget allows. */
+static void send_probe_unlock(struct ib_addr_hop *hop, ktime_t now, struct neighbour *entry)
+	__releases(&ib_addr_lock)
 {
 	const struct ib_addr_hop_ops *ops = hop->ops;
 	struct ib_addr_probe probe = hop->probe;
+	bool about_room;
 	int frames;
 
 	hop->probed = now;
@@ -250,43 +299,38 @@ static void send_probe(struct ib_addr_hop *hop, ktime_t now)
 
 	spin_unlock_bh(&ib_addr_lock);
 	rcu_read_lock();
-	frames = ops->send(&probe);
+	frames = ops->send(&probe, entry);
 	rcu_read_unlock();
-	spin_lock_bh(&ib_addr_lock);
 
+	about_room = frames < 0 || probe.no_room || probe.state == HOP_NO_ENTRY;
+	if (frames <= 1 && !about_room)
+		return;
+
+	spin_lock_bh(&ib_addr_lock);
 	if (frames > 1)
 		ib_addr_budget_charge_locked(frames - 1);
-	if (frames >= 0 && !probe.no_room && probe.state != HOP_NO_ENTRY)
-		return;
-
-	hop = ib_addr_hop_find_locked(&probe.id);
-	if (!hop)
-		return;
-	hop->probe.no_room = frames < 0;
-
-	/* Its early retries must not come before the first probes of others. */
-	if (frames >= 0 && hop->probe.state == HOP_NO_ENTRY)
-		ib_addr_hop_enter_locked(hop, ib_addr_lane_empty(choose_lane(hop)) ?
-					      HOP_SOLICITING : HOP_BACKING_OFF, now);
+	if (about_room)
+		note_room_locked(&probe.id, frames >= 0, now);
+	spin_unlock_bh(&ib_addr_lock);
 }
 
 static void probe_granted(struct ib_addr_ticket *ticket, ktime_t now)
 	__must_hold(&ib_addr_lock)
 {
-	send_probe(container_of(ticket, struct ib_addr_hop, ticket), now);
+	send_probe_unlock(container_of(ticket, struct ib_addr_hop, ticket), now, NULL);
+	spin_lock_bh(&ib_addr_lock);
 }
 
-/* Send a probe now, or when the budget allows. The hop may be gone on return. */
-void ib_addr_hop_probe_locked(struct ib_addr_hop *hop, enum ib_addr_probe_kind kind, ktime_t now)
-	__must_hold(&ib_addr_lock)
+/* Return: whether such a probe is to leave now. If it is only the budget that says no, it queues. */
+static bool pass_gate(struct ib_addr_hop *hop, enum ib_addr_probe_kind kind, ktime_t now)
 {
 	bool urgent = kind != PROBE_LATE || hop->probe.no_room || hop->probe.gateway;
 
 	if (kind == PROBE_NONE || (kind == PROBE_EARLY && !READ_ONCE(early_retries)))
-		return;
+		return false;
 	/* One that is queued already keeps its place. */
 	if (kind == PROBE_LATE && ib_addr_ticket_queued(&hop->ticket))
-		return;
+		return false;
 
 	if (kind == PROBE_EARLY && hop->ops->claim_free_locked && hop->ops->claim_free_locked(hop)) {
 		ib_addr_ticket_cancel_locked(&hop->ticket);
@@ -294,9 +338,25 @@ void ib_addr_hop_probe_locked(struct ib_addr_hop *hop, enum ib_addr_probe_kind k
 	}
 
 	hop->probe.kind = kind;
-	if (kind == PROBE_FREE ||
-	    ib_addr_budget_take_locked(&hop->ticket, choose_lane(hop), urgent, now))
-		send_probe(hop, now);
+	return kind == PROBE_FREE ||
+	       ib_addr_budget_take_locked(&hop->ticket, choose_lane(hop), urgent, now);
+}
+
+/**
+ * ib_addr_hop_probe_unlock() - send a probe, now or when the budget allows, and drop the lock
+ * @hop: who is asked
+ * @kind: how the probe stands with the budget
+ * @now: the time
+ * @entry: the hop's neighbour entry if the caller holds it, which spares a look-up, or NULL
+ */
+void ib_addr_hop_probe_unlock(struct ib_addr_hop *hop, enum ib_addr_probe_kind kind, ktime_t now,
+			      struct neighbour *entry)
+	__releases(&ib_addr_lock)
+{
+	if (pass_gate(hop, kind, now))
+		send_probe_unlock(hop, now, entry);
+	else
+		spin_unlock_bh(&ib_addr_lock);
 }
 
 static void take_step(struct ib_addr_hop *hop, ktime_t now)
@@ -309,6 +369,9 @@ static void take_step(struct ib_addr_hop *hop, ktime_t now)
 		/* No timer runs until the probe is out, so a long queue costs no time. */
 		hop->due = 0;
 		kind = PROBE_LATE;
+	} else if (is_queued_behind_others(hop)) {
+		set_state(hop, HOP_CONFIRMING, now);
+		return;
 	} else if (schedule->steps[++hop->step].gap_ms) {
 		plan_step(hop, now);
 	} else {
@@ -329,7 +392,10 @@ static void take_step(struct ib_addr_hop *hop, ktime_t now)
 		hop->probed = 0;
 		return;
 	}
-	ib_addr_hop_probe_locked(hop, kind, now);
+	if (pass_gate(hop, kind, now)) {
+		send_probe_unlock(hop, now, NULL);
+		spin_lock_bh(&ib_addr_lock);
+	}
 }
 
 static void hop_alarm(struct ib_addr_alarm *alarm, ktime_t now)

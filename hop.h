@@ -29,7 +29,7 @@ enum ib_addr_hop_state {
 enum ib_addr_probe_kind {
 	PROBE_NONE,
 	PROBE_FREE,		/* the in-tree resolver's too, or an entry's one unicast */
-	PROBE_AHEAD,		/* that unicast, before anybody has asked */
+	PROBE_AHEAD,		/* that unicast, paid for, before anybody has asked */
 	PROBE_URGENT,
 	PROBE_EARLY,		/* urgent, but only with early_retries */
 	PROBE_LATE,
@@ -48,10 +48,11 @@ struct ib_addr_probe {
 };
 
 struct ib_addr_hop;
+struct neighbour;
 
 struct ib_addr_hop_ops {
 	/* Return: how many frames it makes the host send, or -ENOBUFS if the table is full */
-	int (*send)(const struct ib_addr_probe *probe);
+	int (*send)(const struct ib_addr_probe *probe, struct neighbour *entry);
 	/* Optional. Claim a repeat that the in-tree resolver would have sent by now. */
 	bool (*claim_free_locked)(struct ib_addr_hop *hop);
 	/* Optional. The hop is about to be freed. */
@@ -128,7 +129,9 @@ void ib_addr_hop_desert_locked(struct ib_addr_query *query);
 void ib_addr_hop_failed_locked(struct ib_addr_hop *hop);
 void ib_addr_hop_enter_locked(struct ib_addr_hop *hop, enum ib_addr_hop_state state, ktime_t when);
 void ib_addr_hop_answer_locked(struct ib_addr_hop *hop);
-void ib_addr_hop_probe_locked(struct ib_addr_hop *hop, enum ib_addr_probe_kind kind, ktime_t now)
-	__must_hold(&ib_addr_lock);
+void ib_addr_hop_confirmed_locked(const struct ib_addr_hop *hop);
+u32 ib_addr_hops_confirmed_ahead_locked(void);
+void ib_addr_hop_probe_unlock(struct ib_addr_hop *hop, enum ib_addr_probe_kind kind, ktime_t now,
+			      struct neighbour *entry) __releases(&ib_addr_lock);
 
 #endif /* _IB_ADDR_HOP_H */

@@ -3,7 +3,6 @@
 #include <linux/if_arp.h>
 #include <net/dst.h>
 
-#include "ahead.h"
 #include "courier.h"
 #include "frame.h"
 #include "neigh.h"
@@ -126,29 +125,33 @@ static void doubt_locked(struct ib_addr_hop *hop, const struct ib_addr_attempt *
  *
  * Return: 0 if the cached address is the answer, or -EINPROGRESS.
  */
-static int confirm_locked(struct ib_addr_query *query, struct ib_addr_attempt *attempt,
-			  const struct entry *entry)
-	__must_hold(&ib_addr_lock)
+static int confirm(struct ib_addr_query *query, struct neighbour *n,
+		   struct ib_addr_attempt *attempt, const struct entry *entry)
 {
-	struct ib_addr_hop *hop = query->hop ?: ib_addr_hop_find_locked(&attempt->hop);
 	ktime_t now = ib_addr_now(attempt), start = now;
 	bool wait = may_wait_to_confirm(query, now);
 	enum ib_addr_probe_kind probe = PROBE_NONE;
-	bool unasked = !hop, again = hop && must_ask_again(hop, attempt, now);
-	bool first_caller = unasked || hop->ahead;
+	bool unasked, again, first_caller;
+	struct ib_addr_hop *hop;
+
+	spin_lock_bh(&ib_addr_lock);
+	hop = query->hop ?: ib_addr_hop_find_locked(&attempt->hop);
+	unasked = !hop;
+	again = hop && must_ask_again(hop, attempt, now);
+	first_caller = unasked || hop->ahead;
 
 	if (hop)
 		hop->ahead = false;
 	if (unasked) {
-		hop = ib_addr_hop_get_locked(query, attempt, &ib_addr_solicit_ops);
+		hop = ib_addr_hop_new_locked(&attempt->hop, &ib_addr_solicit_ops);
 		if (!hop)
-			return 0;
+			goto stands;
 		doubt_locked(hop, attempt, entry);
 		probe = PROBE_FREE;
 	} else if (!ib_addr_hop_doubts(hop->probe.state) ||
 		   memcmp(hop->probe.lladdr, attempt->lladdr, sizeof(attempt->lladdr))) {
 		/* An address that appeared or changed while the hop was asking is fresh. */
-		return 0;
+		goto stands;
 	} else if (again) {
 		hop->probe.src = attempt->src;
 	} else if (hop->probe.state == HOP_UNCONFIRMED) {
@@ -171,8 +174,11 @@ static int confirm_locked(struct ib_addr_query *query, struct ib_addr_attempt *a
 		ib_addr_hop_enter_locked(hop, HOP_CHECKING, now);
 	query->had_address = wait;
 
-	ib_addr_hop_probe_locked(hop, probe, now);
+	ib_addr_hop_probe_unlock(hop, probe, now, n);
 	return wait ? -EINPROGRESS : 0;
+stands:
+	spin_unlock_bh(&ib_addr_lock);
+	return 0;
 }
 
 /*
@@ -236,9 +242,8 @@ static void have_kernel_ask(struct ib_addr_query *query, struct neighbour *n,
 	if (attempt->hop.protocol == IB_ADDR_ND ? ib_addr_frame_source(n, &attempt->src, &src) :
 						  n->type == RTN_LOCAL) {
 		spin_lock_bh(&ib_addr_lock);
-		if (query->hop->probe.state == HOP_SOLICITING)
-			ib_addr_hop_probe_locked(query->hop, PROBE_URGENT, attempt->now);
-		spin_unlock_bh(&ib_addr_lock);
+		ib_addr_hop_probe_unlock(query->hop, query->hop->probe.state == HOP_SOLICITING ?
+					 PROBE_URGENT : PROBE_NONE, attempt->now, NULL);
 	}
 }
 
@@ -265,17 +270,21 @@ static void read_address_again(struct neighbour *n, struct ib_addr_attempt *atte
 	read_unlock_bh(&n->lock);
 }
 
-static int ask(struct ib_addr_query *query, struct neighbour *n,
-			struct ib_addr_attempt *attempt, const struct entry *entry)
+static int ask(struct ib_addr_query *query, struct neighbour *n, struct ib_addr_attempt *attempt,
+	       const struct entry *entry)
 {
 	bool joined = query->hop, valid = is_valid(attempt);
 	int err;
 
-	spin_lock_bh(&ib_addr_lock);
-	err = valid ? confirm_locked(query, attempt, entry) : solicit_locked(query, attempt, !n);
-	spin_unlock_bh(&ib_addr_lock);
-	if (valid && !err)
-		read_address_again(n, attempt);
+	if (valid) {
+		err = confirm(query, n, attempt, entry);
+		if (!err)
+			read_address_again(n, attempt);
+	} else {
+		spin_lock_bh(&ib_addr_lock);
+		err = solicit_locked(query, attempt, !n);
+		spin_unlock_bh(&ib_addr_lock);
+	}
 	if (err != -EINPROGRESS)
 		return err;
 
@@ -316,7 +325,7 @@ static noinline bool use_sibling(struct ib_addr_attempt *attempt)
 {
 	struct net_device *dev = attempt->dev, *sibling;
 
-	if (attempt->via != IB_ADDR_VIA_LINK || attempt->nud_state == NUD_PERMANENT)
+	if (attempt->via != IB_ADDR_VIA_LINK || attempt->foreign || attempt->nud_state == NUD_PERMANENT)
 		return false;
 	sibling = ib_addr_find_sibling(dev, &attempt->hop.addr);
 	if (!sibling)
@@ -394,25 +403,22 @@ int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *a
 {
 	struct neighbour *n = ib_addr_table_peek(&attempt->hop, attempt->dev);
 	u8 state = n ? READ_ONCE(n->nud_state) : NUD_NONE;
-	bool doubted = query->had_address;
-	int err;
 
 	if (state == NUD_INCOMPLETE && attempt->first && attempt->via == IB_ADDR_VIA_GATEWAY &&
 	    join_crowd(query, attempt))
 		return -EINPROGRESS;
 
-	err = state & TRUSTED && take_address(n, attempt) ? 0 : examine(query, attempt);
-	if (unlikely(doubted) && !err)
-		ib_addr_ahead_end_wait(query, attempt);
-	return err;
+	return state & TRUSTED && take_address(n, attempt) ? 0 : examine(query, attempt);
 }
 
 /*
  * Do for a STALE entry what a caller with the source @src would, with nobody
  * waiting. There is no hurry, so the broadcasts give the peer @trip_ns longer.
+ *
+ * Return: whether the entry still needed a probe, which then was of this @kind.
  */
-void ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct in6_addr *src,
-				 ktime_t now, u64 trip_ns)
+bool ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct in6_addr *src,
+				 enum ib_addr_probe_kind kind, ktime_t now, u64 trip_ns)
 {
 	struct ib_addr_attempt attempt = { .src = *src };
 	struct ib_addr_hop *hop = NULL;
@@ -433,13 +439,14 @@ void ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct i
 		doubt_locked(hop, &attempt, &entry);
 		hop->ahead = true;
 		ib_addr_hop_enter_locked(hop, HOP_CONFIRMING, ktime_add_ns(now, trip_ns));
-		ib_addr_hop_probe_locked(hop, PROBE_AHEAD, now);
+		ib_addr_hop_probe_unlock(hop, kind, now, n);
+		if (has_changed(n, &attempt, &entry))
+			ib_addr_solicit_news(n);
+	} else {
+		spin_unlock_bh(&ib_addr_lock);
 	}
-	spin_unlock_bh(&ib_addr_lock);
-
-	if (hop && has_changed(n, &attempt, &entry))
-		ib_addr_solicit_news(n);
 	neigh_release(n);
 unlock:
 	rcu_read_unlock();
+	return hop;
 }

@@ -3,10 +3,10 @@
 #ifndef _IB_ADDR_NEIGH_H
 #define _IB_ADDR_NEIGH_H
 
-#include "addr.h"
+#include "hop.h"
 
 int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt);
-void ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct in6_addr *src,
-				 ktime_t now, u64 trip_ns);
+bool ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct in6_addr *src,
+				 enum ib_addr_probe_kind kind, ktime_t now, u64 trip_ns);
 
 #endif /* _IB_ADDR_NEIGH_H */

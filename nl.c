@@ -65,7 +65,7 @@ static void forget_question_locked(struct ib_addr_hop *hop)
 }
 
 /* A question that is lost, here or in a full socket, is sent again later. */
-static int send_question(const struct ib_addr_probe *probe)
+static int send_question(const struct ib_addr_probe *probe, struct neighbour *entry)
 {
 	const struct ib_addr_hop_id *hop = &probe->id;
 	bool ipv4 = ipv6_addr_v4mapped(&hop->addr);
@@ -109,8 +109,8 @@ static const struct ib_addr_hop_ops question_ops = {
 	.forget_locked = forget_question_locked,
 };
 
-static int ask_locked(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
-	__must_hold(&ib_addr_lock)
+static int ask_locked(struct ib_addr_query *query, struct ib_addr_attempt *attempt,
+		      enum ib_addr_probe_kind *probe)
 {
 	struct ib_addr_hop *hop = ib_addr_hop_get_locked(query, attempt, &question_ops);
 	int err;
@@ -140,8 +140,7 @@ static int ask_locked(struct ib_addr_query *query, struct ib_addr_attempt *attem
 	if (hop->probe.state != HOP_ASKING) {
 		hop->answers_used = ib_addr_table_answers();
 		ib_addr_hop_enter_locked(hop, HOP_ASKING, ib_addr_now(attempt));
-		ib_addr_hop_probe_locked(hop, attempt->first ? PROBE_FREE : PROBE_URGENT,
-					 attempt->now);
+		*probe = attempt->first ? PROBE_FREE : PROBE_URGENT;
 	}
 	return -EINPROGRESS;
 }
@@ -150,14 +149,18 @@ static int ask_locked(struct ib_addr_query *query, struct ib_addr_attempt *attem
 int ib_addr_nl_resolve(struct ib_addr_query *query, struct ib_addr_attempt *attempt)
 {
 	bool heard = rdma_nl_chk_listeners(RDMA_NL_GROUP_LS);
+	enum ib_addr_probe_kind probe = PROBE_NONE;
 	int err;
 
 	if (!heard && attempt->first)
 		return ib_addr_fail(attempt, IB_ADDR_CAUSE_NO_RESPONDER, -EADDRNOTAVAIL);
 
 	spin_lock_bh(&ib_addr_lock);
-	err = ask_locked(query, attempt);
-	spin_unlock_bh(&ib_addr_lock);
+	err = ask_locked(query, attempt, &probe);
+	if (probe == PROBE_NONE)
+		spin_unlock_bh(&ib_addr_lock);
+	else
+		ib_addr_hop_probe_unlock(query->hop, probe, attempt->now, NULL);
 
 	if (err == -EINPROGRESS && !heard)
 		attempt->cause = IB_ADDR_CAUSE_NO_RESPONDER;

@@ -6,7 +6,6 @@
 #include <net/dst.h>
 #include <rdma/ib_cache.h>
 
-#include "ahead.h"
 #include "diagnose.h"
 #include "hop.h"
 #include "neigh.h"
@@ -311,9 +310,6 @@ int ib_addr_query_start(struct ib_addr_query *query, const struct ib_addr_call *
 	rcu_read_lock();
 	err = make_attempt(query, &attempt);
 	rcu_read_unlock();
-
-	if (unlikely(query->had_address))
-		ib_addr_ahead_begin_wait(query, &attempt.src);
 	return err;
 }
 
@@ -322,6 +318,7 @@ int ib_addr_query_retry_locked(struct ib_addr_query *query)
 	__must_hold(&ib_addr_lock)
 {
 	struct ib_addr_attempt attempt = { .nud_state = -1 };
+	bool doubted = query->had_address;
 	struct mem_cgroup *payer;
 	int err;
 
@@ -334,6 +331,8 @@ int ib_addr_query_retry_locked(struct ib_addr_query *query)
 	rcu_read_unlock();
 	ib_addr_relock();
 
+	if (doubted && !err && query->hop)
+		ib_addr_ahead_end_wait_locked(query, &attempt);
 	if (err != -EINPROGRESS)
 		leave_locked(query);
 	if (!err)

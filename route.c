@@ -408,6 +408,9 @@ int ib_addr_route(struct ib_addr_query *query, int oif, struct ib_addr_attempt *
 				 attempt->dev->type != ARPHRD_INFINIBAND;
 		if (attempt->forks && !attempt->first)
 			follow_device(query, attempt);
+	} else if (attempt->via == IB_ADDR_VIA_LINK) {
+		/* Only a rule or a device keeps IPv4 from the local table. */
+		attempt->foreign = !oif && query->src.sa.sa_family == AF_INET;
 	}
 
 	if (attempt->via == IB_ADDR_VIA_LOCAL || attempt->dev == attempt->net->loopback_dev)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Threads for callbacks that may overlap. A work item for each callback would
- * cost a wake-up each. Here a runner goes on until nothing is left, and at most
- * one more is on its way, so a burst of quick callbacks wakes few threads and
+ * cost a wake-up each. Here a runner goes on until nothing is left, and few
+ * more are on their way, so a burst of quick callbacks wakes few threads and
  * a row of sleeping ones still gets a thread each.
  */
 #include <linux/slab.h>
@@ -13,6 +13,8 @@
 
 /* As many as ib_core's own parallel workqueue would run at once */
 #define NR_RUNNERS WQ_DFL_ACTIVE
+/* Where so many are busy at once, callbacks are slow, and two runners come at a time. */
+#define MANY_BUSY 4
 
 struct runner {
 	struct work_struct work;
@@ -25,19 +27,19 @@ static bool (*run_one_locked)(void);
 
 /* Under ib_addr_lock */
 static LIST_HEAD(idle_runners);
-static bool one_is_coming;
+static unsigned int nr_busy, nr_coming;
 static unsigned int calls_saved;
 
-/* For the length of a nap, this is the one that is coming. */
+/* For the length of a nap, this is one that is coming. */
 static bool nap_locked(void)
 	__must_hold(&ib_addr_lock)
 {
-	if (one_is_coming || !ib_addr_is_burst(&calls_saved))
+	if (nr_coming || !ib_addr_is_burst(&calls_saved))
 		return false;
 
-	one_is_coming = true;
+	nr_coming++;
 	ib_addr_nap_locked();
-	one_is_coming = false;
+	nr_coming--;
 	return true;
 }
 
@@ -46,9 +48,11 @@ static void run(struct work_struct *work)
 	struct runner *runner = container_of(work, struct runner, work);
 
 	spin_lock_bh(&ib_addr_lock);
-	one_is_coming = false;
+	nr_coming--;
+	nr_busy++;
 	while (run_one_locked() || nap_locked())
 		;
+	nr_busy--;
 	list_add(&runner->idle, &idle_runners);
 	spin_unlock_bh(&ib_addr_lock);
 }
@@ -56,15 +60,16 @@ static void run(struct work_struct *work)
 /* There is something to run. If every runner is busy, the first one done takes it. */
 void ib_addr_runner_call_locked(void)
 {
-	struct runner *runner = list_first_entry_or_null(&idle_runners, struct runner, idle);
+	unsigned int wanted = nr_busy < MANY_BUSY ? 1 : 2;
 
 	lockdep_assert_held(&ib_addr_lock);
 
-	if (one_is_coming) {
-		calls_saved++;
-	} else if (runner) {
+	calls_saved += nr_coming >= wanted;
+	while (nr_coming < wanted && !list_empty(&idle_runners)) {
+		struct runner *runner = list_first_entry(&idle_runners, struct runner, idle);
+
 		list_del(&runner->idle);
-		one_is_coming = true;
+		nr_coming++;
 		queue_work(runner_wq, &runner->work);
 	}
 }

@@ -49,8 +49,10 @@ void ib_addr_solicit_news(struct neighbour *n)
 	/* The entry may be gone again before a waiter gets to read it. */
 	if (state & NUD_VALID)
 		memcpy(hop->probe.lladdr, lladdr, sizeof(lladdr));
-	if (doubted && state == NUD_REACHABLE)
+	if (doubted && state == NUD_REACHABLE) {
 		ib_addr_table_borrow_locked(&id, hop->stale_since, updated);
+		ib_addr_hop_confirmed_locked(hop);
+	}
 	ib_addr_hop_answer_locked(hop);
 unlock:
 	spin_unlock_bh(&ib_addr_lock);
@@ -77,6 +79,11 @@ static bool is_ipv6_router(const struct neighbour *n, const struct ib_addr_probe
 	return probe->id.protocol == IB_ADDR_ND && (probe->gateway || advertised);
 }
 
+static bool is_unicast(const struct ib_addr_probe *probe)
+{
+	return probe->kind == PROBE_FREE || probe->kind == PROBE_AHEAD;
+}
+
 static bool is_first(const struct ib_addr_probe *probe)
 {
 	return probe->no_room || probe->state == HOP_NO_ENTRY;
@@ -92,7 +99,7 @@ static bool choose_source(struct neighbour *n, const struct ib_addr_probe *probe
 			  struct in6_addr *src)
 {
 	/* The search is dear, and if the entry's type is out of date, broadcasts follow. */
-	bool search = probe->kind != PROBE_AHEAD || n->type == RTN_LOCAL;
+	bool search = !is_unicast(probe) || n->type == RTN_LOCAL;
 
 	if (probe->id.protocol != IB_ADDR_ARP || !search ||
 	    !ib_addr_find_sibling(n->dev, &probe->id.addr))
@@ -105,7 +112,6 @@ static bool choose_source(struct neighbour *n, const struct ib_addr_probe *probe
 static int ask(struct neighbour *n, const struct ib_addr_probe *probe)
 {
 	bool doubted = ib_addr_hop_doubts(probe->state);
-	bool unicast = probe->kind == PROBE_FREE || probe->kind == PROBE_AHEAD;
 	u8 state = READ_ONCE(n->nud_state);
 	struct in6_addr src;
 	bool own_source;
@@ -140,18 +146,20 @@ static int ask(struct neighbour *n, const struct ib_addr_probe *probe)
 
 	trace_ib_addr_solicit(&probe->id, true);
 	this_cpu_inc(ib_addr_counters(dev_net(n->dev))->probes);
-	ib_addr_frame_send(n, &src, unicast ? probe->lladdr : NULL);
+	ib_addr_frame_send(n, &src, is_unicast(probe) ? probe->lladdr : NULL);
 	return 1;
 }
 
-static int send_probe(const struct ib_addr_probe *probe)
+static int send_probe(const struct ib_addr_probe *probe, struct neighbour *entry)
 {
-	struct net_device *dev = ib_addr_find_dev(&probe->id);
+	struct net_device *dev = entry ? entry->dev : ib_addr_find_dev(&probe->id);
 	struct neighbour *n;
 	int frames;
 
 	if (!dev || !netif_running(dev))
 		return 0;
+	if (entry)
+		return ask(entry, probe);
 
 	n = ib_addr_table_find(&probe->id, dev);
 	if (!n && !ib_addr_hop_doubts(probe->state))
