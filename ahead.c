@@ -47,7 +47,8 @@ static struct streak {
 	/* Under ib_addr_lock */
 	struct ib_addr_hop_id device;	/* its address means nothing */
 	struct in6_addr src;
-	ktime_t last;			/* the end of the latest wait */
+	ktime_t begun;			/* the start of the latest wait */
+	ktime_t last;			/* the end of the latest that counted */
 	ktime_t drained;		/* when the device last had no more to confirm */
 	u64 waited_ns;			/* the latest wait, until the next one begins */
 	u64 trip_ns;			/* the longest of the first waits that were answered */
@@ -130,7 +131,7 @@ static void drop_harvest_locked(struct streak *streak)
 	ib_addr_relock();
 }
 
-/* The pass locks the whole host's table, so one serves all windows. */
+/* The pass may lock the whole host's table, so one serves all windows. */
 static void harvest_locked(struct streak *streak)
 	__must_hold(&ib_addr_lock)
 {
@@ -146,7 +147,7 @@ static void harvest_locked(struct streak *streak)
 	rcu_read_lock();
 	harvest.dev = ib_addr_find_dev(&device);
 	if (harvest.addrs && harvest.dev)
-		neigh_for_each(table, gather, &harvest);
+		ib_addr_neigh_for_each(table, harvest.dev, gather, &harvest);
 	rcu_read_unlock();
 
 	spin_lock_bh(&ib_addr_lock);
@@ -285,7 +286,10 @@ void ib_addr_ahead_begin_wait_locked(const struct ib_addr_query *query)
 {
 	struct streak *streak = find_streak(&query->hop->probe.id);
 
-	if (!streak || is_over(streak, query->since))
+	if (!streak)
+		return;
+	streak->begun = query->since;
+	if (is_over(streak, query->since))
 		return;
 
 	if (streak->waits >= WAITS_TO_START && streak->waited_ns &&
@@ -301,6 +305,12 @@ void ib_addr_ahead_begin_wait_locked(const struct ib_addr_query *query)
 	leave_to_work(streak);
 }
 
+/* Requests kept coming while it waited, so their round trips overlap by themselves. */
+static bool is_in_burst(const struct streak *streak, const struct ib_addr_query *query, ktime_t now)
+{
+	return !query->blocking && now - streak->begun < streak->begun - query->since;
+}
+
 /* @query has waited for that, and @attempt is its last. */
 void ib_addr_ahead_end_wait_locked(const struct ib_addr_query *query,
 				   struct ib_addr_attempt *attempt)
@@ -308,8 +318,14 @@ void ib_addr_ahead_end_wait_locked(const struct ib_addr_query *query,
 	const struct ib_addr_hop_id *id = &query->hop->probe.id;
 	struct streak *streak = find_streak(id) ?: take_streak(id, ib_addr_now(attempt));
 
-	/* Requests that wait side by side overlap by themselves. */
-	if (!streak || query->since < streak->last)
+	if (!streak)
+		return;
+	if (!streak->window && is_in_burst(streak, query, ib_addr_now(attempt))) {
+		start_over(streak);
+		return;
+	}
+	/* Of waits side by side, one counts. */
+	if (query->since < streak->last)
 		return;
 
 	if (is_over(streak, query->since))

@@ -88,6 +88,21 @@ static inline u64 ib_addr_net_cookie(const struct net *net)
 #define ib_addr_neigh_rcu_unlock()	do { } while (0)
 #endif
 
+/* Under the RCU read lock, visit the entries of @dev. An older kernel shows those of all devices. */
+static inline void ib_addr_neigh_for_each(struct neigh_table *table, const struct net_device *dev,
+					  void (*visit)(struct neighbour *, void *), void *data)
+{
+#ifdef IB_ADDR_HAS_NEIGH_DEV_LIST
+	int list = table->family == AF_INET6 ? NEIGH_ND_TABLE : NEIGH_ARP_TABLE;
+	struct neighbour *n;
+
+	hlist_for_each_entry_rcu(n, &dev->neighbours[list], dev_list)
+		visit(n, data);
+#else
+	neigh_for_each(table, visit, data);
+#endif
+}
+
 /* The kernel's own serves interrupts too, through a variable that it may not export. */
 #if defined(CONFIG_MEMCG) && !defined(IB_ADDR_HAS_SET_MEMCG)
 #define set_active_memcg(memcg) xchg(&current->active_memcg, memcg)

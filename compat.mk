@@ -13,6 +13,7 @@ ib_addr_features := \
 	$(call ib_addr_has,FTRACE_REGS,		linux/ftrace.h,		struct ftrace_regs) \
 	$(call ib_addr_has,FTRACE_REGS_JUMP,	linux/ftrace.h,		ftrace_regs_set_instruction_pointer) \
 	$(call ib_addr_has,HRTIMER_SETUP,	linux/hrtimer.h,	hrtimer_setup) \
+	$(call ib_addr_has,NEIGH_DEV_LIST,	net/neighbour.h,	dev_list) \
 	$(call ib_addr_has,NEIGH_RCU_BH,	net/neighbour.h,	rcu_dereference_bh) \
 	$(call ib_addr_has,NET_COOKIE,		net/net_namespace.h,	u64\s+net_cookie) \
 	$(call ib_addr_has,RB_FIND,		linux/rbtree.h,		rb_find) \
