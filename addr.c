@@ -75,8 +75,7 @@ struct backlog {
 /* Under ib_addr_lock, but for the members that only init and exit write. */
 static struct {
 	struct kmem_cache *cache;
-	struct workqueue_struct *wq;
-	struct work_struct work;
+	struct ib_addr_errand errand;
 	bool working;		/* the work will look at the queues again */
 	bool calling;		/* a callback runs, and no other may */
 	unsigned int piled_up;
@@ -147,7 +146,7 @@ static void kick_worker_locked(void)
 {
 	if (!engine.working) {
 		WRITE_ONCE(engine.working, true);
-		queue_work(engine.wq, &engine.work);
+		ib_addr_errand_order_locked(&engine.errand);
 	}
 }
 
@@ -286,7 +285,7 @@ static __always_inline void catch_up_locked(void)
 static __always_inline void lock_engine(void)
 	__acquires(&ib_addr_lock)
 {
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	catch_up_locked();
 }
 
@@ -326,7 +325,7 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 	if (!status && call->origin == IB_ADDR_ORIGIN_CM && ib_addr_inbox_reserve(&inbox)) {
 		if (!ib_addr_inbox_post(&inbox, &req->in_inbox)) {
 			lock_engine();
-			spin_unlock_bh(&ib_addr_lock);
+			ib_addr_drop_lock();
 		}
 		return 0;
 	}
@@ -341,7 +340,7 @@ int ib_addr_submit(struct rdma_addr_client *client, const struct ib_addr_call *c
 	by_courier = !status && !req->cancelled && give_courier_locked(req);
 	if (!by_courier)
 		settle_locked(req, status);
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	if (by_courier)
 		ib_addr_courier_send();
@@ -362,7 +361,7 @@ static int hand_over_locked(struct ib_addr_request *req)
 	ib_addr_set_ip(&dst, &query->dst);
 	ib_addr_query_cancel_locked(query);
 
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 	err = engine.heir(&query->src.sa, &dst.sa, query->addr, left_ms, req->callback,
 			  query->by_gid, req->context);
 	lock_engine();
@@ -435,7 +434,7 @@ static bool call_back_locked(void)
 	if (parallel_callbacks)
 		pass_on_locked();
 
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 	lock_map_acquire(&callback_map);
 	req->callback(req->status, &req->query.src.sa, req->query.addr, req->context);
 	lock_map_release(&callback_map);
@@ -471,7 +470,7 @@ static void run_engine(struct work_struct *work)
 	struct ib_addr_request *req;
 	bool called;
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	do {
 		req = take_locked(&engine.woken);
 		if (req)
@@ -482,7 +481,7 @@ static void run_engine(struct work_struct *work)
 	} while (req || called || await_more_locked());
 	/* For ib_addr_holds(): what was in the inbox is in the index by now. */
 	smp_store_release(&engine.working, false);
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 }
 
 static bool is_owned(const struct ib_addr_request *req)
@@ -523,7 +522,7 @@ static bool try_cancel(struct rdma_addr_client *client, const struct rdma_dev_ad
 			done = false;
 		}
 	}
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	return done;
 }
@@ -561,7 +560,7 @@ bool ib_addr_holds(struct rdma_addr_client *client, const struct rdma_dev_addr *
 	req = first_for(client, addr);
 	while (req && is_my_callback(req))
 		req = next_for(req);
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	return req;
 }
@@ -589,7 +588,7 @@ bool ib_addr_abort(struct rdma_addr_client *client, const struct rdma_dev_addr *
 	lock_engine();
 	for (req = first_for(client, addr); req; req = next_for(req))
 		aborted |= abort_locked(req);
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	return aborted;
 }
@@ -598,9 +597,9 @@ static bool is_empty(struct rdma_addr_client *client)
 {
 	bool empty;
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	empty = !client->nr_requests;
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	return empty;
 }
@@ -613,7 +612,7 @@ static void drain(struct rdma_addr_client *client, bool (*action)(struct ib_addr
 
 	lock_engine();
 	client->closed = true;
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	if (is_empty(client))
 		return;
@@ -622,11 +621,11 @@ static void drain(struct rdma_addr_client *client, bool (*action)(struct ib_addr
 		if (hlist_empty(bucket))
 			continue;
 
-		spin_lock_bh(&ib_addr_lock);
+		ib_addr_take_lock();
 		hlist_for_each_entry(req, bucket, index)
 			if (req->client == client)
 				action(req);
-		spin_unlock_bh(&ib_addr_lock);
+		ib_addr_drop_lock();
 		cond_resched();
 	}
 
@@ -656,9 +655,9 @@ static bool hasten_locked(struct ib_addr_request *req)
  */
 unsigned int ib_addr_hand_over(struct rdma_addr_client *client, ib_addr_heir_t heir)
 {
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	engine.heir = heir;
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	drain(client, hasten_locked);
 	return engine.nr_handed_over;
@@ -666,15 +665,15 @@ unsigned int ib_addr_hand_over(struct rdma_addr_client *client, ib_addr_heir_t h
 
 int ib_addr_engine_init(void)
 {
-	INIT_WORK(&engine.work, run_engine);
+	INIT_WORK(&engine.errand.work, run_engine);
 	backlog_init(&engine.woken);
 	backlog_init(&engine.finished);
 
 	engine.cache = kmem_cache_create("ib_addr_request", sizeof(struct ib_addr_request), 0,
 					 SLAB_ACCOUNT, NULL);
 	/* Not WQ_MEM_RECLAIM: callbacks flush ordinary workqueues. */
-	engine.wq = alloc_ordered_workqueue("ib_addr_engine", 0);
-	if (engine.cache && engine.wq &&
+	engine.errand.wq = alloc_ordered_workqueue("ib_addr_engine", 0);
+	if (engine.cache && engine.errand.wq &&
 	    (!parallel_callbacks || !ib_addr_runner_init(call_back_locked)))
 		return 0;
 
@@ -685,8 +684,10 @@ int ib_addr_engine_init(void)
 /* With no request left */
 void ib_addr_engine_exit(void)
 {
-	if (engine.wq)
-		destroy_workqueue(engine.wq);
+	/* A worker may have been ordered for the last one, and not be queued yet. */
+	synchronize_rcu();
+	if (engine.errand.wq)
+		destroy_workqueue(engine.errand.wq);
 	ib_addr_runner_exit();
 	kmem_cache_destroy(engine.cache);
 }

@@ -45,19 +45,16 @@
 
 #include <linux/ktime.h>
 #include <linux/rbtree.h>
-#include <linux/sched.h>
-#include <linux/spinlock.h>
 #include <rdma/ib.h>
 #include <rdma/ib_addr_client.h>
 #include <uapi/rdma/ib_addr_netlink.h>
 
 #include "compat.h"
+#include "lock.h"
 
 #define IB_ADDR_FOREVER		U32_MAX
 /* An IPoIB address is flags and a QP number, then the GID. */
 #define IB_ADDR_GID_OFFSET	4
-
-extern spinlock_t ib_addr_lock;
 
 union ib_addr_sockaddr {
 	struct sockaddr sa;
@@ -160,14 +157,6 @@ static inline ktime_t ib_addr_now(struct ib_addr_attempt *attempt)
 	if (!attempt->now)
 		attempt->now = ktime_get();
 	return attempt->now;
-}
-
-/* Also tells RCU Tasks, which unloading waits for, that a busy worker is in no entry point. */
-static inline void ib_addr_relock(void)
-	__acquires(&ib_addr_lock)
-{
-	cond_resched_tasks_rcu_qs();
-	spin_lock_bh(&ib_addr_lock);
 }
 
 static inline int ib_addr_fail(struct ib_addr_attempt *attempt, enum ib_addr_cause cause, int err)

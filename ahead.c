@@ -126,7 +126,7 @@ static void drop_harvest_locked(struct streak *streak)
 {
 	struct in6_addr *addrs = take_harvest(streak);
 
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 	kvfree(addrs);
 	ib_addr_relock();
 }
@@ -140,7 +140,7 @@ static void harvest_locked(struct streak *streak)
 	struct harvest harvest = { .room = min(atomic_read(&table->entries), MAX_ENTRIES) };
 
 	streak->harvesting = true;
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	harvest.addrs = kvmalloc_array(harvest.room, sizeof(*harvest.addrs),
 				       GFP_KERNEL | __GFP_NOWARN);
@@ -150,7 +150,7 @@ static void harvest_locked(struct streak *streak)
 		ib_addr_neigh_for_each(table, harvest.dev, gather, &harvest);
 	rcu_read_unlock();
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	streak->harvesting = false;
 	streak->addrs = harvest.addrs;
 	streak->left = harvest.count;
@@ -173,7 +173,7 @@ static void confirm_next_locked(struct streak *streak, enum ib_addr_probe_kind k
 	streak->unpaid += kind == PROBE_FREE;
 	if (!streak->left)
 		spent = take_harvest(streak);
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	sent = ib_addr_neigh_confirm_ahead(&id, &src, kind, now, trip_ns);
 	if (spent)
@@ -181,7 +181,7 @@ static void confirm_next_locked(struct streak *streak, enum ib_addr_probe_kind k
 	if (pause)
 		cond_resched_tasks_rcu_qs();
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	if (sent && streak->wanted)
 		streak->wanted--;
 }
@@ -232,17 +232,17 @@ static void read_ahead(struct work_struct *work)
 {
 	struct streak *streak = container_of(work, struct streak, work.work);
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	while (read_ahead_locked(streak, KTIME_MAX) && !is_over(streak, ktime_get())) {
-		spin_unlock_bh(&ib_addr_lock);
+		ib_addr_drop_lock();
 		usleep_range(BUDGET_NAP_US, 2 * BUDGET_NAP_US);
-		spin_lock_bh(&ib_addr_lock);
+		ib_addr_take_lock();
 	}
 	if (!is_over(streak, ktime_get()))
 		leave_to_work(streak);
 	else if (streak->left || streak->wanted)
 		drop_harvest_locked(streak);
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 }
 
 static struct streak *find_streak(const struct ib_addr_hop_id *hop)

@@ -31,9 +31,9 @@ static int wait_for_end(struct sleeper *sleeper)
 	while (err == -EINPROGRESS) {
 		if (!sleeper->woken) {
 			set_current_state(TASK_KILLABLE);
-			spin_unlock_bh(&ib_addr_lock);
+			ib_addr_drop_lock();
 			schedule();
-			spin_lock_bh(&ib_addr_lock);
+			ib_addr_take_lock();
 		}
 		sleeper->woken = false;
 
@@ -44,7 +44,7 @@ static int wait_for_end(struct sleeper *sleeper)
 			err = ib_addr_query_retry_locked(&sleeper->query);
 		}
 	}
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	return err;
 }

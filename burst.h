@@ -29,9 +29,9 @@ static inline bool ib_addr_is_burst(unsigned int *piled_up)
 static inline void ib_addr_nap_locked(void)
 	__must_hold(&ib_addr_lock)
 {
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 	usleep_range(BURST_NAP_US, 2 * BURST_NAP_US);
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 }
 
 #endif /* _IB_ADDR_BURST_H */

@@ -12,8 +12,6 @@
 /* Alarms for each reading of the time, and each taking of the lock */
 #define RING_BATCH	16
 
-DEFINE_SPINLOCK(ib_addr_lock);
-
 static struct workqueue_struct *clock_wq;
 static struct work_struct clock_work;
 static struct hrtimer timer;
@@ -82,10 +80,10 @@ static void ring_alarms(struct work_struct *work)
 {
 	struct timerqueue_node *next;
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	armed = 0;
 	while (!stopped && ring_batch_locked()) {
-		spin_unlock_bh(&ib_addr_lock);
+		ib_addr_drop_lock();
 		ib_addr_relock();
 	}
 	next = timerqueue_getnext(&alarms);
@@ -94,7 +92,7 @@ static void ring_alarms(struct work_struct *work)
 		if (next)
 			arm_timer(next->expires);
 	}
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 }
 
 int ib_addr_clock_init(void)
@@ -112,10 +110,10 @@ int ib_addr_clock_init(void)
 /* No alarm rings after this. They can still be set and cleared. */
 void ib_addr_clock_exit(void)
 {
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	stopped = true;
 	armed = 0;
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	hrtimer_cancel(&timer);
 	destroy_workqueue(clock_wq);

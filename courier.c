@@ -64,10 +64,10 @@ static void move_away(struct work_struct *work)
 {
 	static struct cpumask anywhere, elsewhere;
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	cpumask_copy(&anywhere, &courier.allowed);
 	cpumask_andnot(&elsewhere, &anywhere, cpumask_of(courier.cpu));
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	/* The other CPUs may be the busy ones, so the scheduler has the last word. */
 	if (!cpumask_empty(&elsewhere))
@@ -172,12 +172,12 @@ void ib_addr_courier_send(void)
 	if (!data_race(cpumask_equal(&thread->cpus_mask, cpumask_of(courier.cpu))))
 		set_cpus_allowed_ptr(thread, cpumask_of(courier.cpu));
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	WRITE_ONCE(courier.sender, NULL);
 	wanted = !courier.recalled;
 	courier.booked = wanted;
 	courier.sent = wanted;
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	if (wanted)
 		wake_up_process(thread);
@@ -205,11 +205,11 @@ static void deliver_locked(void)
 static int run_courier(void *unused)
 {
 	for (;;) {
-		spin_lock_bh(&ib_addr_lock);
+		ib_addr_take_lock();
 		if (courier.sent)
 			deliver_locked();
 		set_current_state(TASK_IDLE);
-		spin_unlock_bh(&ib_addr_lock);
+		ib_addr_drop_lock();
 
 		if (kthread_should_stop())
 			break;

@@ -297,7 +297,7 @@ static void send_probe_unlock(struct ib_addr_hop *hop, ktime_t now, struct neigh
 	if (!hop->due)
 		plan_step(hop, now);
 
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 	rcu_read_lock();
 	frames = ops->send(&probe, entry);
 	rcu_read_unlock();
@@ -306,19 +306,19 @@ static void send_probe_unlock(struct ib_addr_hop *hop, ktime_t now, struct neigh
 	if (frames <= 1 && !about_room)
 		return;
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	if (frames > 1)
 		ib_addr_budget_charge_locked(frames - 1);
 	if (about_room)
 		note_room_locked(&probe.id, frames >= 0, now);
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 }
 
 static void probe_granted(struct ib_addr_ticket *ticket, ktime_t now)
 	__must_hold(&ib_addr_lock)
 {
 	send_probe_unlock(container_of(ticket, struct ib_addr_hop, ticket), now, NULL);
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 }
 
 /* Return: whether such a probe is to leave now. If it is only the budget that says no, it queues. */
@@ -356,7 +356,7 @@ void ib_addr_hop_probe_unlock(struct ib_addr_hop *hop, enum ib_addr_probe_kind k
 	if (pass_gate(hop, kind, now))
 		send_probe_unlock(hop, now, entry);
 	else
-		spin_unlock_bh(&ib_addr_lock);
+		ib_addr_drop_lock();
 }
 
 static void take_step(struct ib_addr_hop *hop, ktime_t now)
@@ -394,7 +394,7 @@ static void take_step(struct ib_addr_hop *hop, ktime_t now)
 	}
 	if (pass_gate(hop, kind, now)) {
 		send_probe_unlock(hop, now, NULL);
-		spin_lock_bh(&ib_addr_lock);
+		ib_addr_take_lock();
 	}
 }
 
@@ -524,9 +524,9 @@ void ib_addr_hops_exit(void)
 	size_t bucket;
 
 	hash_for_each_safe(hops, bucket, next, hop, index) {
-		spin_lock_bh(&ib_addr_lock);
+		ib_addr_take_lock();
 		free_hop(hop);
-		spin_unlock_bh(&ib_addr_lock);
+		ib_addr_drop_lock();
 	}
 	kmem_cache_destroy(hop_cache);
 }

@@ -134,7 +134,7 @@ static int confirm(struct ib_addr_query *query, struct neighbour *n,
 	bool unasked, again, first_caller;
 	struct ib_addr_hop *hop;
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	hop = query->hop ?: ib_addr_hop_find_locked(&attempt->hop);
 	unasked = !hop;
 	again = hop && must_ask_again(hop, attempt, now);
@@ -177,7 +177,7 @@ static int confirm(struct ib_addr_query *query, struct neighbour *n,
 	ib_addr_hop_probe_unlock(hop, probe, now, n);
 	return wait ? -EINPROGRESS : 0;
 stands:
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 	return 0;
 }
 
@@ -241,7 +241,7 @@ static void have_kernel_ask(struct ib_addr_query *query, struct neighbour *n,
 	/* Only another port of ours ignores its first ARP request, but ND may have sent nothing. */
 	if (attempt->hop.protocol == IB_ADDR_ND ? ib_addr_frame_source(n, &attempt->src, &src) :
 						  n->type == RTN_LOCAL) {
-		spin_lock_bh(&ib_addr_lock);
+		ib_addr_take_lock();
 		ib_addr_hop_probe_unlock(query->hop, query->hop->probe.state == HOP_SOLICITING ?
 					 PROBE_URGENT : PROBE_NONE, attempt->now, NULL);
 	}
@@ -281,9 +281,9 @@ static int ask(struct ib_addr_query *query, struct neighbour *n, struct ib_addr_
 		if (!err)
 			read_address_again(n, attempt);
 	} else {
-		spin_lock_bh(&ib_addr_lock);
+		ib_addr_take_lock();
 		err = solicit_locked(query, attempt, !n);
-		spin_unlock_bh(&ib_addr_lock);
+		ib_addr_drop_lock();
 	}
 	if (err != -EINPROGRESS)
 		return err;
@@ -386,11 +386,11 @@ static bool join_crowd(struct ib_addr_query *query, struct ib_addr_attempt *atte
 	struct ib_addr_hop *hop;
 	bool joined;
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	hop = ib_addr_hop_find_locked(&attempt->hop);
 	joined = hop && hop->probe.state == HOP_SOLICITING && !hop->probe.no_room &&
 		 !join_locked(hop, query, attempt);
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	attempt->nud_state = joined ? NUD_INCOMPLETE : -1;
 	attempt->cause = !joined ? IB_ADDR_CAUSE_NONE :
@@ -432,7 +432,7 @@ bool ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct i
 		goto unlock;
 
 	read_entry(n, &attempt, &entry);
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	if (is_doubtful(n, &attempt, &entry) && !ib_addr_hop_find_locked(id))
 		hop = ib_addr_hop_new_locked(id, &ib_addr_solicit_ops);
 	if (hop) {
@@ -443,7 +443,7 @@ bool ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct i
 		if (has_changed(n, &attempt, &entry))
 			ib_addr_solicit_news(n);
 	} else {
-		spin_unlock_bh(&ib_addr_lock);
+		ib_addr_drop_lock();
 	}
 	neigh_release(n);
 unlock:

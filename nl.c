@@ -155,10 +155,10 @@ int ib_addr_nl_resolve(struct ib_addr_query *query, struct ib_addr_attempt *atte
 	if (!heard && attempt->first)
 		return ib_addr_fail(attempt, IB_ADDR_CAUSE_NO_RESPONDER, -EADDRNOTAVAIL);
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	err = ask_locked(query, attempt, &probe);
 	if (probe == PROBE_NONE)
-		spin_unlock_bh(&ib_addr_lock);
+		ib_addr_drop_lock();
 	else
 		ib_addr_hop_probe_unlock(query->hop, probe, attempt->now, NULL);
 
@@ -205,7 +205,7 @@ int ib_addr_nl_reply(struct sk_buff *skb, struct nlmsghdr *nlh, struct netlink_e
 
 	gid = refusal ? NULL : find_gid(nlh);
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	hop = to_question(rb_find(&nlh->nlmsg_seq, &questions, seq_cmp));
 	if (hop && hop->probe.state != HOP_ANSWERED) {
 		/* ibacm refuses every question, and another responder may yet answer. */
@@ -215,6 +215,6 @@ int ib_addr_nl_reply(struct sk_buff *skb, struct nlmsghdr *nlh, struct netlink_e
 			ib_addr_hop_answer_locked(hop);
 		}
 	}
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 	return 0;
 }

@@ -352,11 +352,11 @@ u64 ib_addr_owners_count(u64 net_cookie, enum ib_addr_scope scope)
 	struct ib_addr_owner *owner;
 	u64 count = 0;
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	for (owner = owner_from(&first); owner && in_scope(owner, &first, scope);
 	     owner = to_owner(rb_next(&owner->node)))
 		count += owner->nr_waiters;
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 
 	return count;
 }
@@ -400,8 +400,8 @@ struct ib_addr_query *ib_addr_owners_next_locked(struct ib_addr_cursor *cursor,
 /* With no waiter left, and the clock stopped */
 void ib_addr_owners_exit(void)
 {
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	while (!RB_EMPTY_ROOT(&owners))
 		free_owner(to_owner(owners.rb_node));
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 }

@@ -114,9 +114,9 @@ static void leave_locked(struct ib_addr_query *query)
 
 static void leave_hop(struct ib_addr_query *query)
 {
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	ib_addr_hop_desert_locked(query);
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 }
 
 /* The GID no longer tells of its device, but an earlier attempt may have. */
@@ -255,9 +255,9 @@ static int wait_or_fail(struct ib_addr_query *query, struct ib_addr_attempt *att
 	if (err != -EINPROGRESS)
 		leave_hop(query);
 	if (attempt->cause == IB_ADDR_CAUSE_NO_MEMORY) {
-		spin_lock_bh(&ib_addr_lock);
+		ib_addr_take_lock();
 		ib_addr_owner_retry_locked(query);
-		spin_unlock_bh(&ib_addr_lock);
+		ib_addr_drop_lock();
 	}
 
 	if (attempt->hop.ifindex)
@@ -322,7 +322,7 @@ int ib_addr_query_retry_locked(struct ib_addr_query *query)
 	struct mem_cgroup *payer;
 	int err;
 
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 	rcu_read_lock();
 	/* This may be a worker, but the memory is still the owner's. */
 	payer = set_active_memcg(ib_addr_owner_memcg(query));

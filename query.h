@@ -15,7 +15,7 @@ int ib_addr_refuse(const struct ib_addr_call *call, enum ib_addr_cause cause, in
 static inline void ib_addr_query_lock(const struct ib_addr_query *query)
 	__acquires(&ib_addr_lock)
 {
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	if (unlikely(query->had_address))
 		ib_addr_ahead_begin_wait_locked(query);
 }

@@ -181,13 +181,13 @@ bool ib_addr_record_next_waiter(struct ib_addr_record *record, struct ib_addr_cu
 	struct net *net, *home;
 	ktime_t since = 0;
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	query = ib_addr_owners_next_locked(cursor, scope);
 	if (query) {
 		read_waiter_locked(record, query);
 		since = query->since;
 	}
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 	if (!query)
 		return false;
 

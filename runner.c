@@ -17,7 +17,7 @@
 #define MANY_BUSY 4
 
 struct runner {
-	struct work_struct work;
+	struct ib_addr_errand errand;
 	struct list_head idle;
 };
 
@@ -45,16 +45,16 @@ static bool nap_locked(void)
 
 static void run(struct work_struct *work)
 {
-	struct runner *runner = container_of(work, struct runner, work);
+	struct runner *runner = container_of(work, struct runner, errand.work);
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	nr_coming--;
 	nr_busy++;
 	while (run_one_locked() || nap_locked())
 		;
 	nr_busy--;
 	list_add(&runner->idle, &idle_runners);
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 }
 
 /* There is something to run. If every runner is busy, the first one done takes it. */
@@ -70,7 +70,7 @@ void ib_addr_runner_call_locked(void)
 
 		list_del(&runner->idle);
 		nr_coming++;
-		queue_work(runner_wq, &runner->work);
+		ib_addr_errand_order_locked(&runner->errand);
 	}
 }
 
@@ -84,16 +84,16 @@ int ib_addr_runner_init(bool (*run_one)(void))
 
 	run_one_locked = run_one;
 	runners = kvcalloc(NR_RUNNERS, sizeof(*runners), GFP_KERNEL);
-	if (!runners)
+	runner_wq = alloc_workqueue("ib_addr_callback", WQ_UNBOUND, NR_RUNNERS);
+	if (!runners || !runner_wq)
 		return -ENOMEM;
 
 	for (i = 0; i < NR_RUNNERS; i++) {
-		INIT_WORK(&runners[i].work, run);
+		INIT_WORK(&runners[i].errand.work, run);
+		runners[i].errand.wq = runner_wq;
 		list_add(&runners[i].idle, &idle_runners);
 	}
-
-	runner_wq = alloc_workqueue("ib_addr_callback", WQ_UNBOUND, NR_RUNNERS);
-	return runner_wq ? 0 : -ENOMEM;
+	return 0;
 }
 
 void ib_addr_runner_exit(void)

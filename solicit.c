@@ -32,7 +32,7 @@ void ib_addr_solicit_news(struct neighbour *n)
 	if (state & NUD_VALID)
 		ib_addr_table_saw_answer();
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	hop = ib_addr_hop_find_locked(&id);
 	doubted = hop && ib_addr_hop_doubts(hop->probe.state);
 	if (hop && state == NUD_FAILED)
@@ -55,7 +55,7 @@ void ib_addr_solicit_news(struct neighbour *n)
 	}
 	ib_addr_hop_answer_locked(hop);
 unlock:
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 }
 
 static int neigh_event(struct notifier_block *block, unsigned long event, void *data)

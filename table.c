@@ -219,7 +219,7 @@ static void repay_loan(struct ib_addr_alarm *alarm, ktime_t now)
 		return;
 	ib_addr_alarm_set_locked(alarm, now);
 
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 	rcu_read_lock();
 	dev = ib_addr_find_dev(&loan->id);
 	n = dev ? ib_addr_table_find(&loan->id, dev) : NULL;
@@ -230,7 +230,7 @@ static void repay_loan(struct ib_addr_alarm *alarm, ktime_t now)
 	}
 	rcu_read_unlock();
 	kfree(loan);
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 }
 
 /* If the table has become crowded, give back the slots that our confirmations took. */
@@ -241,9 +241,9 @@ void ib_addr_table_give_way(const struct neigh_table *table)
 	if (!READ_ONCE(share->nr_loans) || !ib_addr_table_is_crowded(table))
 		return;
 
-	spin_lock_bh(&ib_addr_lock);
+	ib_addr_take_lock();
 	ib_addr_alarm_set_locked(&share->alarm, ktime_get());
-	spin_unlock_bh(&ib_addr_lock);
+	ib_addr_drop_lock();
 }
 
 void ib_addr_table_init(void)

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Waking a worker takes longer than all else that is done under the lock, so it comes after. */
+#include "lock.h"
+
+DEFINE_SPINLOCK(ib_addr_lock);
+struct ib_addr_errand *ib_addr_errands;
+
+/* With BH still off, so that no busy task comes between an errand and its worker */
+void ib_addr_drop_lock_with_errands(void)
+	__releases(&ib_addr_lock)
+{
+	struct ib_addr_errand *errand = ib_addr_errands, *next;
+
+	ib_addr_errands = NULL;
+	spin_unlock(&ib_addr_lock);
+
+	for (; errand; errand = next) {
+		next = errand->next;
+		queue_work(errand->wq, &errand->work);
+	}
+	local_bh_enable();
+}
