@@ -27,8 +27,8 @@ samples = {}
 for resolver, use in ("ib_addr", guest.use_ib_addr), ("in-tree", guest.use_ib_core):
     use()
     workloads.warm_up(rig)
-    for name, unit, value in [*workloads.cold(rig, [256, 4096]), *workloads.verbs(rig, ["ah"], [1]),
-                              *workloads.router(rig, [1])]:
+    for name, unit, value in [*workloads.samples_of(workloads.cold, rig, [256, 4096]),
+                              *workloads.verbs(rig, ["ah"], [1]), *workloads.router(rig, [1])]:
         if not name.startswith(" "):
             samples.setdefault(name, {"unit": unit})[resolver] = [value]
 print(report.table(samples))

@@ -32,10 +32,10 @@ def resolve(rig, count, first=GATEWAY):
     return rig.program("bench_cm", "resolve", count, first, 2000 if count <= 256 else 60000)
 
 
-def samples_of(workload, rig):
+def samples_of(workload, rig, *sizes):
     """On a slow host, ib_core's quadratic retries outlast even a timeout of a minute."""
     try:
-        yield from workload(rig)
+        yield from workload(rig, *sizes)
     except AssertionError as error:
         if ours() or bare() or "ADDR_ERROR, -110" not in str(error):
             raise

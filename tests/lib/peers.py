@@ -60,11 +60,11 @@ ON_LINK = ARP, ND
 
 
 class Peers(contextlib.ExitStack):
-    """All are dead until revived. They answer after DELAY milliseconds, and count what they hear."""
+    """All are dead until revived. They answer after DELAY milliseconds and GAP apart, and count what they hear."""
 
-    def __init__(self, delay=0):
+    def __init__(self, delay=0, gap=0):
         super().__init__()
-        self.delay, self.fabric = delay, None
+        self.delay, self.gap, self.fabric = delay, gap, None
         self.file = self.enter_context(tempfile.NamedTemporaryFile())
         self.file.truncate(len(ROADS) * len(COLUMNS) * HOSTS * 4)
         self.book = memoryview(mmap.mmap(self.file.fileno(), 0)).cast("I")
@@ -73,7 +73,7 @@ class Peers(contextlib.ExitStack):
         sock.settimeout(None)
         sock.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 1 << 27)
         with sock:
-            process = self.enter_context(subprocess.Popen(["peers", self.file.name, str(self.delay)],
+            process = self.enter_context(subprocess.Popen(["peers", self.file.name, str(self.delay), str(self.gap)],
                                                           stdin=sock, stdout=subprocess.PIPE))
         self.callback(self.stop, process)
         assert process.stdout.readline() == b"ready\n"
@@ -194,11 +194,11 @@ class AmongPeers(Case):
     """The host has e1, a RoCE device on it and, unless the test shares the guest, ib0."""
 
     kernels = {"6.12"}
-    delay, listening = 0, True
+    delay, gap, listening = 0, 0, True
 
     def setUp(self):
         super().setUp()
-        self.peers = self.enterContext(Peers(self.delay))
+        self.peers = self.enterContext(Peers(self.delay, self.gap))
         self.peers.attach_ethernet(self.host, self.listening)
         self.host.add_rxe("e1")
         if not self.shares_guest:

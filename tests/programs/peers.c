@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Usage: peers BOOK DELAY_MS
+ * Usage: peers BOOK DELAY_MS GAP_MS
  * Play 65,536 hosts on the socket that is standard input: a packet socket for
  * ARP and ND, or one on the RDMA netlink LS group. A host's number is the last
  * 16 bits of its address. The file BOOK says who answers, and takes the counts.
- * tests/lib/peers.py is the other end.
+ * Answers are at least GAP_MS apart. tests/lib/peers.py is the other end.
  */
 #include <fcntl.h>
 #include <linux/netlink.h>
@@ -16,6 +16,7 @@
 #include <rdma/rdma_netlink.h>
 #include <stddef.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "bench.h"
@@ -200,13 +201,15 @@ int main(int argc, char **argv)
 	static struct message queue[DELAYED];
 	socklen_t size = sizeof(int);
 	size_t head = 0, tail = 0;
+	double gap, free_at = 0;
 	int domain, skip;
 
-	MUST(argc == 3 && !getsockopt(0, SOL_SOCKET, SO_DOMAIN, &domain, &size));
+	MUST(argc == 4 && !getsockopt(0, SOL_SOCKET, SO_DOMAIN, &domain, &size));
 	book = mmap(NULL, ROADS * sizeof(*book), PROT_READ | PROT_WRITE, MAP_SHARED,
 		    open(argv[1], O_RDWR), 0);
 	MUST(book != MAP_FAILED);
 	skip = domain == AF_PACKET ? offsetof(struct frame, ether) : 0;
+	gap = atoi(argv[3]) / 1e3;
 	puts("ready");
 	fflush(stdout);
 
@@ -222,6 +225,9 @@ int main(int argc, char **argv)
 			MUST(recv(0, (char *)&last->frame + skip, sizeof(last->frame) - skip, 0) > 0);
 			last->len = skip ? hear_frame(&last->frame) : hear_question(last);
 			last->due = now() + atoi(argv[2]) / 1e3;
+			last->due = MAX(last->due, free_at);
+			if (last->len)
+				free_at = last->due + gap;
 			tail += last->len > 0;
 		}
 	}

@@ -74,6 +74,42 @@ class SlowLink(AmongPeers):
         self.assertGreater(probes, 125)
         self.assertLessEqual(probes, 375 + 200 * (time.monotonic() - start - 2 * self.delay / 1000))
 
+    def test_a_burst_asks_for_nobody_else(self):
+        self.peers.revive(HOSTS)
+        self.table.plant(ARP, HOSTS[:400])
+        asked = []
+        for host in HOSTS[:60]:
+            asked += self.ask([ARP], range(host, host + 1))
+            time.sleep(0.005)
+        self.assertResolved(asked)
+        self.assertEqual(self.peers.probes(ARP, HOSTS[60:]), 0)
+
+
+class DistantPeers(AmongPeers):
+    delay = 100
+
+    def test_answers_earn_more_probes_in_flight(self):
+        """The job stops after three peers. The budget alone would let out about 1,000 before the streak is over."""
+        hosts = range(1000, 2500)
+        self.enterContext(costs.thresholds(gc_thresh2=4096, gc_thresh3=8192))
+        self.peers.revive(hosts)
+        self.table.plant(ARP, hosts)
+        time.sleep(1)  # for the budget to fill
+        self.assertResolved(self.ask([ARP], hosts[:3], verb=True))
+        guest.wait_until(lambda: set(self.peers.column("unicasts", ARP, hosts)) == {1}, 3)
+
+
+class SlowAnswers(AmongPeers):
+    gap = 1
+
+    def test_answers_that_queue_behind_others_draw_no_broadcast(self):
+        hosts = HOSTS[:400]
+        self.peers.revive(hosts)
+        self.table.plant(ARP, hosts)
+        Table.backdate()
+        self.assertResolved(self.ask([ARP], hosts, verb=True))
+        self.assertLess(sum(map(bool, self.peers.column("broadcasts", ARP, hosts))), len(hosts) / 10)
+
 
 class Restraint(AmongPeers):
     def setUp(self):
