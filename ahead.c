@@ -57,8 +57,8 @@ static struct streak {
 	bool shared;			/* another owner has waited too */
 	u32 window;
 	u32 wanted;			/* of the window, what has yet to be sent */
-	u32 answers;			/* the count of those to reading ahead, at the harvest */
-	u32 unpaid;			/* probes since then */
+	struct ib_addr_yield yield;	/* since the harvest */
+	u32 unpaid;			/* the probes that it has earned */
 
 	/* From one pass over the table. While any is left or wanted, a task or the work is at it. */
 	struct in6_addr *addrs;
@@ -154,7 +154,7 @@ static void harvest_locked(struct streak *streak)
 	streak->harvesting = false;
 	streak->addrs = harvest.addrs;
 	streak->left = harvest.count;
-	streak->answers = ib_addr_hops_confirmed_ahead_locked();
+	streak->yield.count = 0;
 	streak->unpaid = 0;
 	if (!harvest.count)
 		drop_harvest_locked(streak);
@@ -175,7 +175,7 @@ static void confirm_next_locked(struct streak *streak, enum ib_addr_probe_kind k
 		spent = take_harvest(streak);
 	ib_addr_drop_lock();
 
-	sent = ib_addr_neigh_confirm_ahead(&id, &src, kind, now, trip_ns);
+	sent = ib_addr_neigh_confirm_ahead(&id, &src, kind, now, trip_ns, &streak->yield);
 	if (spent)
 		kvfree(spent);
 	if (pause)
@@ -193,8 +193,7 @@ static enum ib_addr_probe_kind next_kind(const struct streak *streak, ktime_t no
 
 	if (ib_addr_budget_has_spare_locked(clamp_t(u32, fit, MIN_IN_FLIGHT, MAX_IN_FLIGHT), now))
 		return PROBE_AHEAD;
-	if (fit > MAX_IN_FLIGHT && streak->left &&
-	    streak->unpaid / EARNED_EACH < ib_addr_hops_confirmed_ahead_locked() - streak->answers)
+	if (fit > MAX_IN_FLIGHT && streak->left && streak->unpaid < EARNED_EACH * streak->yield.count)
 		return PROBE_FREE;
 	return PROBE_NONE;
 }
@@ -321,7 +320,8 @@ void ib_addr_ahead_end_wait_locked(const struct ib_addr_query *query,
 	if (!streak)
 		return;
 	if (!streak->window && is_in_burst(streak, query, ib_addr_now(attempt))) {
-		start_over(streak);
+		if (streak->owner_hash == query->owner_hash)
+			start_over(streak);
 		return;
 	}
 	/* Of waits side by side, one counts. */

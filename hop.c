@@ -29,6 +29,8 @@
 
 /* How long the answer to a unicast may take */
 #define UNICAST_MS	30
+/* and how long behind the answers to others */
+#define QUEUED_MS	1000
 
 static bool early_retries = true;
 module_param(early_retries, bool, 0644);
@@ -65,13 +67,6 @@ static u32 hash_seed;
 static unsigned int nr_hops;
 /* For the probes that nobody waits for */
 static struct ib_addr_lane nobodys_lane;
-
-/* The answers to reading ahead */
-static struct {
-	u32 count;
-	ktime_t asked;		/* the time of the latest one's probe */
-	unsigned long heard;	/* and its own, in jiffies */
-} ahead;
 
 static struct hlist_head *bucket_of(const struct ib_addr_hop_id *id)
 {
@@ -235,25 +230,22 @@ void ib_addr_hop_answer_locked(struct ib_addr_hop *hop)
 /* A doubted entry's peer has answered. */
 void ib_addr_hop_confirmed_locked(const struct ib_addr_hop *hop)
 {
-	if (!hop->ahead)
+	if (!hop->ahead || !hop->probed)
 		return;
 
-	ahead.count++;
-	ahead.asked = hop->probed;
-	ahead.heard = jiffies;
-}
-
-/* How many peers have answered before anybody asked for them. It wraps. */
-u32 ib_addr_hops_confirmed_ahead_locked(void)
-{
-	return ahead.count;
+	hop->ahead->count++;
+	hop->ahead->asked = hop->probed;
+	hop->ahead->heard = jiffies;
 }
 
 /* While the unicasts that left before this hop's are being answered, its answer is not late. */
-static bool is_queued_behind_others(const struct ib_addr_hop *hop)
+static bool is_queued_behind_others(const struct ib_addr_hop *hop, ktime_t now)
 {
-	return hop->ahead && hop->probe.state == HOP_CONFIRMING && !hop->step &&
-	       ahead.asked < hop->probed && jiffies - ahead.heard < msecs_to_jiffies(UNICAST_MS);
+	const struct ib_addr_yield *others = hop->ahead;
+
+	return others && hop->probe.state == HOP_CONFIRMING && !hop->step &&
+	       others->asked < hop->probed && ktime_ms_delta(now, hop->probed) < QUEUED_MS &&
+	       jiffies - others->heard < msecs_to_jiffies(UNICAST_MS);
 }
 
 /* The kernel has given up on it. Leave the entry FAILED for a while, for routing to see. */
@@ -369,7 +361,7 @@ static void take_step(struct ib_addr_hop *hop, ktime_t now)
 		/* No timer runs until the probe is out, so a long queue costs no time. */
 		hop->due = 0;
 		kind = PROBE_LATE;
-	} else if (is_queued_behind_others(hop)) {
+	} else if (is_queued_behind_others(hop, now)) {
 		set_state(hop, HOP_CONFIRMING, now);
 		return;
 	} else if (schedule->steps[++hop->step].gap_ms) {

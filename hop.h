@@ -47,6 +47,13 @@ struct ib_addr_probe {
 	bool no_room;			/* the table had none at the latest try */
 };
 
+/* The answers to reading ahead on one device. It outlives the hops that name it. */
+struct ib_addr_yield {
+	u32 count;
+	ktime_t asked;		/* the time of the latest one's probe */
+	unsigned long heard;	/* and its own, in jiffies */
+};
+
 struct ib_addr_hop;
 struct neighbour;
 
@@ -66,8 +73,8 @@ struct ib_addr_hop {
 	ktime_t entered;	/* the time of the state */
 	ktime_t probed;		/* and of the latest probe */
 
-	bool ahead;		/* nobody has asked for it yet */
-	bool forks;		/* a waiter may have another way, by a rule for the device */
+	struct ib_addr_yield *ahead;	/* while nobody has asked for it */
+	bool forks;			/* a waiter may have another way, by a rule for the device */
 
 	/* The protocol's own */
 	union {
@@ -130,7 +137,6 @@ void ib_addr_hop_failed_locked(struct ib_addr_hop *hop);
 void ib_addr_hop_enter_locked(struct ib_addr_hop *hop, enum ib_addr_hop_state state, ktime_t when);
 void ib_addr_hop_answer_locked(struct ib_addr_hop *hop);
 void ib_addr_hop_confirmed_locked(const struct ib_addr_hop *hop);
-u32 ib_addr_hops_confirmed_ahead_locked(void);
 void ib_addr_hop_probe_unlock(struct ib_addr_hop *hop, enum ib_addr_probe_kind kind, ktime_t now,
 			      struct neighbour *entry) __releases(&ib_addr_lock);
 

@@ -51,6 +51,11 @@ static inline void ib_addr_errand_order_locked(struct ib_addr_errand *errand)
 {
 	lockdep_assert_held(&ib_addr_lock);
 
+	/* There a busy task could stop the errand on its way, and only the lock would boost it. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
+		queue_work(errand->wq, &errand->work);
+		return;
+	}
 	errand->next = ib_addr_errands;
 	ib_addr_errands = errand;
 }

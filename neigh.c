@@ -141,7 +141,7 @@ static int confirm(struct ib_addr_query *query, struct neighbour *n,
 	first_caller = unasked || hop->ahead;
 
 	if (hop)
-		hop->ahead = false;
+		hop->ahead = NULL;
 	if (unasked) {
 		hop = ib_addr_hop_new_locked(&attempt->hop, &ib_addr_solicit_ops);
 		if (!hop)
@@ -215,7 +215,7 @@ static int solicit_locked(struct ib_addr_query *query, struct ib_addr_attempt *a
 		ib_addr_hop_answer_locked(hop);
 
 	/* A newcomer gets the quick retries, but a stream of them only once a second. */
-	hop->ahead = false;
+	hop->ahead = NULL;
 	state = hop->probe.state;
 	if (state == HOP_ANSWERED || (state == HOP_NO_ENTRY && kernel_asks) ||
 	    (state == HOP_BACKING_OFF && !joined && ktime_ms_delta(now, hop->entered) >= 500))
@@ -414,11 +414,13 @@ int ib_addr_neigh_resolve(struct ib_addr_query *query, struct ib_addr_attempt *a
 /*
  * Do for a STALE entry what a caller with the source @src would, with nobody
  * waiting. There is no hurry, so the broadcasts give the peer @trip_ns longer.
+ * Its answer is noted in @yield.
  *
  * Return: whether the entry still needed a probe, which then was of this @kind.
  */
 bool ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct in6_addr *src,
-				 enum ib_addr_probe_kind kind, ktime_t now, u64 trip_ns)
+				 enum ib_addr_probe_kind kind, ktime_t now, u64 trip_ns,
+				 struct ib_addr_yield *yield)
 {
 	struct ib_addr_attempt attempt = { .src = *src };
 	struct ib_addr_hop *hop = NULL;
@@ -437,7 +439,7 @@ bool ib_addr_neigh_confirm_ahead(const struct ib_addr_hop_id *id, const struct i
 		hop = ib_addr_hop_new_locked(id, &ib_addr_solicit_ops);
 	if (hop) {
 		doubt_locked(hop, &attempt, &entry);
-		hop->ahead = true;
+		hop->ahead = yield;
 		ib_addr_hop_enter_locked(hop, HOP_CONFIRMING, ktime_add_ns(now, trip_ns));
 		ib_addr_hop_probe_unlock(hop, kind, now, n);
 		if (has_changed(n, &attempt, &entry))

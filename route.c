@@ -409,7 +409,7 @@ int ib_addr_route(struct ib_addr_query *query, int oif, struct ib_addr_attempt *
 		if (attempt->forks && !attempt->first)
 			follow_device(query, attempt);
 	} else if (attempt->via == IB_ADDR_VIA_LINK) {
-		/* Only a rule or a device keeps IPv4 from the local table. */
+		/* IPv4 has then looked in the local table, which says what the host answers for. */
 		attempt->foreign = !oif && query->src.sa.sa_family == AF_INET;
 	}
 
