@@ -6,10 +6,10 @@ DEFINE_SPINLOCK(ib_addr_lock);
 struct ib_addr_errand *ib_addr_errands;
 
 /* With BH still off, so that no busy task comes between an errand and its worker */
-void ib_addr_drop_lock_with_errands(void)
+void ib_addr_drop_lock_for(struct ib_addr_errand *errand)
 	__releases(&ib_addr_lock)
 {
-	struct ib_addr_errand *errand = ib_addr_errands, *next;
+	struct ib_addr_errand *next;
 
 	ib_addr_errands = NULL;
 	spin_unlock(&ib_addr_lock);

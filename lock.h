@@ -18,7 +18,7 @@ struct ib_addr_errand {
 extern spinlock_t ib_addr_lock;
 extern struct ib_addr_errand *ib_addr_errands;
 
-void ib_addr_drop_lock_with_errands(void) __releases(&ib_addr_lock);
+void ib_addr_drop_lock_for(struct ib_addr_errand *errand) __releases(&ib_addr_lock);
 
 static __always_inline void ib_addr_take_lock(void)
 	__acquires(&ib_addr_lock)
@@ -30,7 +30,7 @@ static __always_inline void ib_addr_drop_lock(void)
 	__releases(&ib_addr_lock)
 {
 	if (ib_addr_errands)
-		ib_addr_drop_lock_with_errands();
+		ib_addr_drop_lock_for(ib_addr_errands);
 	else
 		spin_unlock_bh(&ib_addr_lock);
 }
