@@ -52,6 +52,9 @@ def warm_up(rig):
             resolve(rig, 64, V6.address(1, 2))
         resolve(rig, 64)
         rig.kernel("burst", 64)
+        for order in "resolve", "serial":
+            rig.kernel("stale", 64)
+            rig.program("bench_cm", order, 64, GATEWAY, 2000)
         verb(rig, "ah", calls=64)
 
 
