@@ -9,8 +9,9 @@
  *      WAITING, WOKEN
  *
  * Retries, timeouts and the hand-over run on one ordered workqueue. So do the
- * callbacks, unless parallel_callbacks gives them to runner.c, or courier.c takes
- * one. Owners take turns, so that a flood of one delays another by a request or so.
+ * callbacks, unless courier.c takes one, or parallel_callbacks gives them to
+ * runner.c. A runner then also collects a hop's answer, so that only it has to wake.
+ * Owners take turns, so that a flood of one delays another by a request or so.
  */
 #include <linux/hashtable.h>
 #include <linux/moduleparam.h>
@@ -33,7 +34,7 @@ MODULE_PARM_DESC(parallel_callbacks, "Let callbacks overlap (default: as ib_core
 enum request_state {
 	REQ_TRYING,	/* a task makes an attempt, or hands it over */
 	REQ_WAITING,	/* on no queue, until it is woken */
-	REQ_WOKEN,	/* on engine.woken */
+	REQ_WOKEN,	/* on engine.woken or engine.answered */
 	REQ_FINISHED,	/* on engine.finished, or on no list while a twin is CALLING */
 	REQ_CALLING,	/* a task runs its callback */
 };
@@ -81,6 +82,7 @@ static struct {
 	unsigned int piled_up;
 
 	struct backlog woken;
+	struct backlog answered;	/* only with parallel_callbacks */
 	struct backlog finished;
 
 	ib_addr_heir_t heir;
@@ -174,9 +176,14 @@ static struct ib_addr_request *take_locked(struct backlog *backlog)
 	return container_of(ib_addr_fair_take(&backlog->fair), struct ib_addr_request, link);
 }
 
-static inline void queue_woken_locked(struct ib_addr_request *req)
+static void queue_woken_locked(struct ib_addr_request *req)
 {
 	req->state = REQ_WOKEN;
+	if (parallel_callbacks && ib_addr_query_is_answered_locked(&req->query)) {
+		add_locked(&engine.answered, req, false);
+		ib_addr_runner_call_locked();
+		return;
+	}
 	engine.piled_up += !ib_addr_fair_empty(&engine.woken.fair);
 	add_locked(&engine.woken, req, false);
 	kick_worker_locked();
@@ -194,7 +201,7 @@ static void wake_request(struct ib_addr_query *query)
 
 static inline void pass_on_locked(void)
 {
-	if (ib_addr_fair_empty(&engine.finished.fair))
+	if (ib_addr_fair_empty(&engine.finished.fair) && ib_addr_fair_empty(&engine.answered.fair))
 		return;
 
 	if (parallel_callbacks)
@@ -380,7 +387,8 @@ static int hand_over_locked(struct ib_addr_request *req)
 	return err;
 }
 
-static void retry_locked(struct ib_addr_request *req)
+/* @by_runner: the current task runs a callback next, and so needs to wake nobody for one more. */
+static void retry_locked(struct ib_addr_request *req, bool by_runner)
 	__must_hold(&ib_addr_lock)
 {
 	int status;
@@ -400,7 +408,10 @@ static void retry_locked(struct ib_addr_request *req)
 			return;
 		}
 	}
-	settle_locked(req, status);
+	if (by_runner && !status && !req->cancelled && !req->aborted)
+		queue_finished_locked(req, 0);
+	else
+		settle_locked(req, status);
 }
 
 /*
@@ -458,6 +469,17 @@ static bool call_back_locked(void)
 	return true;
 }
 
+/* A runner's step. One of each, so that no hit stands behind a crowd's answers. */
+static bool collect_and_call_back_locked(void)
+	__must_hold(&ib_addr_lock)
+{
+	struct ib_addr_request *req = take_locked(&engine.answered);
+
+	if (req)
+		retry_locked(req, true);
+	return call_back_locked() || req;
+}
+
 /* Return: whether more work may have come */
 static bool await_more_locked(void)
 	__must_hold(&ib_addr_lock)
@@ -485,7 +507,7 @@ static void run_engine(struct work_struct *work)
 	do {
 		req = take_locked(&engine.woken);
 		if (req)
-			retry_locked(req);
+			retry_locked(req, false);
 		called = !parallel_callbacks && call_back_locked();
 
 		/* Leave only if the lock was held since nothing was found to do. */
@@ -678,6 +700,7 @@ int ib_addr_engine_init(void)
 {
 	INIT_WORK(&engine.errand.work, run_engine);
 	backlog_init(&engine.woken);
+	backlog_init(&engine.answered);
 	backlog_init(&engine.finished);
 
 	engine.cache = kmem_cache_create("ib_addr_request", sizeof(struct ib_addr_request), 0,
@@ -685,7 +708,7 @@ int ib_addr_engine_init(void)
 	/* Not WQ_MEM_RECLAIM: callbacks flush ordinary workqueues. */
 	engine.errand.wq = alloc_ordered_workqueue("ib_addr_engine", 0);
 	if (engine.cache && engine.errand.wq &&
-	    (!parallel_callbacks || !ib_addr_runner_init(call_back_locked)))
+	    (!parallel_callbacks || !ib_addr_runner_init(collect_and_call_back_locked)))
 		return 0;
 
 	ib_addr_engine_exit();

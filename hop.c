@@ -25,10 +25,10 @@
 #define BACKOFF_MIN	NSEC_PER_SEC
 #define BACKOFF_MAX	(32 * NSEC_PER_SEC)
 #define BACKOFF_SHIFT	4
-/* Those times are rounded to a tenth of a second, so that hops share a wake-up, */
+/* Those times are rounded to a tenth of a second, so that hops share a wake-up. */
 #define BACKOFF_BEATS	(100 / IB_ADDR_BEAT_MS)
-/* and those of a new hop's early retries to about 8 ms. */
-#define RETRY_GRID	BIT_ULL(23)
+/* Among so many hops, early retries keep to the beat for the same reason. */
+#define MANY_HOPS	32
 
 /* How long the answer to a unicast may take */
 #define UNICAST_MS	30
@@ -206,8 +206,8 @@ static void plan_step(struct ib_addr_hop *hop, ktime_t from)
 
 	if (hop->probe.state == HOP_BACKING_OFF)
 		hop->due = ib_addr_next_beat(from + gap, BACKOFF_BEATS);
-	else if (hop->probe.state == HOP_SOLICITING)
-		hop->due = round_up(ktime_add_ms(from, gap_ms), RETRY_GRID);
+	else if (hop->probe.state == HOP_SOLICITING && nr_hops >= MANY_HOPS)
+		hop->due = ib_addr_next_beat(ktime_add_ms(from, gap_ms), 1);
 	else
 		hop->due = gap_ms ? ktime_add_ms(from, gap_ms) : 0;
 	if (hop->due)

@@ -402,6 +402,12 @@ int ib_addr_query_retry_locked(struct ib_addr_query *query)
 	return err;
 }
 
+/* Whether a waiter's next attempt should be its last */
+bool ib_addr_query_is_answered_locked(const struct ib_addr_query *query)
+{
+	return query->hop && query->hop->probe.state == HOP_ANSWERED;
+}
+
 /* End a query whose latest attempt gave -EINPROGRESS. */
 void ib_addr_query_cancel_locked(struct ib_addr_query *query)
 {

@@ -146,6 +146,32 @@ class Twins(Puppetry):
             self.order(RETURN, call)
 
 
+class Runners(Puppetry):
+    """With parallel callbacks, a callback's thread also makes the attempt that follows an answer."""
+
+    kernels = {"6.12"}
+
+    def setUp(self):
+        super().setUp()
+        load(self, parallel=True)
+
+    def answer(self):
+        self.host.ip(f"neighbour replace {SILENT} lladdr {mac(1, 9)} dev e1")
+
+    def test_a_callback_that_sleeps_holds_up_no_other_waiter_of_its_hop(self):
+        for call in range(4):
+            self.order(SUBMIT, call, handle=call, dst=SILENT)
+        self.answer()
+        guest.wait_until(lambda: sorted(self.begun()) == [0, 1, 2, 3])
+
+    def test_a_hit_does_not_stand_behind_an_answered_crowd(self):
+        crowd = self.probe.submit_many(SILENT, [9] * 2000, timeout=60000, sleep=200)
+        self.answer()
+        self.assertFields(self.probe.resolve(SILENT), status=0, mac=mac(1, 9))
+        self.assertLess(len(self.probe.results), len(crowd) * 3 / 4)
+        self.assertEqual({(result.status, result.mac) for result in map(self.probe.wait, crowd)}, {(0, mac(1, 9))})
+
+
 class LateWorker(Case):
     kernels = {"6.12"}
     on_ib_core = True
