@@ -8,9 +8,9 @@
  *              v  |
  *      WAITING, WOKEN
  *
- * Retries, timeouts and the hand-over run on one ordered workqueue. So do the
- * callbacks, unless courier.c takes one, or parallel_callbacks gives them to
- * runner.c. A runner then also collects a hop's answer, so that only it has to wake.
+ * Retries and timeouts run on one ordered workqueue. So do the callbacks, unless
+ * courier.c takes one, or parallel_callbacks gives them to runner.c. A runner then
+ * also makes the attempt that follows a hop's answer, so that only it has to wake.
  * Owners take turns, so that a flood of one delays another by a request or so.
  */
 #include <linux/hashtable.h>
@@ -80,6 +80,7 @@ static struct {
 	bool working;		/* the work will look at the queues again */
 	bool calling;		/* a callback runs, and no other may */
 	unsigned int piled_up;
+	unsigned int collecting;	/* runners that are in an attempt */
 
 	struct backlog woken;
 	struct backlog answered;	/* only with parallel_callbacks */
@@ -176,12 +177,23 @@ static struct ib_addr_request *take_locked(struct backlog *backlog)
 	return container_of(ib_addr_fair_take(&backlog->fair), struct ib_addr_request, link);
 }
 
+/*
+ * One that is in an attempt comes back here before its callback. To call another
+ * meanwhile would have a crowd recruit every runner, though no callback sleeps.
+ */
+static void call_collector_locked(void)
+{
+	if (!engine.collecting && !ib_addr_fair_empty(&engine.answered.fair))
+		ib_addr_runner_call_locked();
+}
+
 static void queue_woken_locked(struct ib_addr_request *req)
 {
 	req->state = REQ_WOKEN;
-	if (parallel_callbacks && ib_addr_query_is_answered_locked(&req->query)) {
+	/* Twins write the same result, so the worker makes their attempts in turn. */
+	if (parallel_callbacks && !req->twinned && ib_addr_query_is_answered_locked(&req->query)) {
 		add_locked(&engine.answered, req, false);
-		ib_addr_runner_call_locked();
+		call_collector_locked();
 		return;
 	}
 	engine.piled_up += !ib_addr_fair_empty(&engine.woken.fair);
@@ -201,7 +213,7 @@ static void wake_request(struct ib_addr_query *query)
 
 static inline void pass_on_locked(void)
 {
-	if (ib_addr_fair_empty(&engine.finished.fair) && ib_addr_fair_empty(&engine.answered.fair))
+	if (ib_addr_fair_empty(&engine.finished.fair))
 		return;
 
 	if (parallel_callbacks)
@@ -453,8 +465,10 @@ static bool call_back_locked(void)
 	req->task = current;
 	engine.calling = !parallel_callbacks;
 	/* This callback may sleep, and the next one is not to wait for it. */
-	if (parallel_callbacks)
+	if (parallel_callbacks) {
 		pass_on_locked();
+		call_collector_locked();
+	}
 
 	ib_addr_drop_lock();
 	lock_map_acquire(&callback_map);
@@ -475,8 +489,11 @@ static bool collect_and_call_back_locked(void)
 {
 	struct ib_addr_request *req = take_locked(&engine.answered);
 
-	if (req)
+	if (req) {
+		engine.collecting++;
 		retry_locked(req, true);
+		engine.collecting--;
+	}
 	return call_back_locked() || req;
 }
 

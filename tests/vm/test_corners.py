@@ -167,6 +167,7 @@ class Runners(Puppetry):
     def test_a_hit_does_not_stand_behind_an_answered_crowd(self):
         crowd = self.probe.submit_many(SILENT, [9] * 2000, timeout=60000, sleep=200)
         self.answer()
+        self.probe.wait(crowd[0])
         self.assertFields(self.probe.resolve(SILENT), status=0, mac=mac(1, 9))
         self.assertLess(len(self.probe.results), len(crowd) * 3 / 4)
         self.assertEqual({(result.status, result.mac) for result in map(self.probe.wait, crowd)}, {(0, mac(1, 9))})
