@@ -178,13 +178,15 @@ static struct ib_addr_request *take_locked(struct backlog *backlog)
 }
 
 /*
- * One that is in an attempt comes back here before its callback. To call another
- * meanwhile would have a crowd recruit every runner, though no callback sleeps.
+ * A runner that is in an attempt comes back here before its callback. To call another
+ * meanwhile would have a crowd recruit every runner, though no callback sleeps. If all
+ * are in callbacks, the worker collects the answers, before their entries are evicted.
  */
 static void call_collector_locked(void)
 {
-	if (!engine.collecting && !ib_addr_fair_empty(&engine.answered.fair))
-		ib_addr_runner_call_locked();
+	if (!engine.collecting && !ib_addr_fair_empty(&engine.answered.fair) &&
+	    !ib_addr_runner_call_locked())
+		kick_worker_locked();
 }
 
 static void queue_woken_locked(struct ib_addr_request *req)
@@ -489,7 +491,9 @@ static bool collect_and_call_back_locked(void)
 {
 	struct ib_addr_request *req = take_locked(&engine.answered);
 
-	if (req) {
+	if (req && req->twinned) {
+		queue_woken_locked(req);
+	} else if (req) {
 		engine.collecting++;
 		retry_locked(req, true);
 		engine.collecting--;
@@ -522,7 +526,7 @@ static void run_engine(struct work_struct *work)
 
 	ib_addr_take_lock();
 	do {
-		req = take_locked(&engine.woken);
+		req = take_locked(&engine.woken) ?: take_locked(&engine.answered);
 		if (req)
 			retry_locked(req, false);
 		called = !parallel_callbacks && call_back_locked();

@@ -57,8 +57,8 @@ static void run(struct work_struct *work)
 	ib_addr_drop_lock();
 }
 
-/* There is something to run. If every runner is busy, the first one done takes it. */
-void ib_addr_runner_call_locked(void)
+/* There is something to run. Return: whether a runner is coming. If not, the first one done takes it. */
+bool ib_addr_runner_call_locked(void)
 {
 	unsigned int wanted = nr_busy < MANY_BUSY ? 1 : 2;
 
@@ -72,6 +72,7 @@ void ib_addr_runner_call_locked(void)
 		nr_coming++;
 		ib_addr_errand_order_locked(&runner->errand);
 	}
+	return nr_coming;
 }
 
 /*

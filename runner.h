@@ -7,6 +7,6 @@
 
 int ib_addr_runner_init(bool (*run_one)(void));
 void ib_addr_runner_exit(void);
-void ib_addr_runner_call_locked(void);
+bool ib_addr_runner_call_locked(void);
 
 #endif /* _IB_ADDR_RUNNER_H */

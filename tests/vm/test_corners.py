@@ -19,6 +19,7 @@ from lib.probe import RESOLVE_BY_GID, Probe
 
 SUBMIT, RESUBMIT, RETURN, CANCEL = range(4)
 CALLS = 8
+RUNNERS = 256  # on 6.12
 OWN, SILENT = V4.address(1, 1), V4.address(1, 9)
 
 
@@ -164,13 +165,15 @@ class Runners(Puppetry):
         self.answer()
         guest.wait_until(lambda: sorted(self.begun()) == [0, 1, 2, 3])
 
-    def test_a_hit_does_not_stand_behind_an_answered_crowd(self):
-        crowd = self.probe.submit_many(SILENT, [9] * 2000, timeout=60000, sleep=200)
+    def test_an_answer_is_kept_while_every_runner_sleeps(self):
+        request = self.probe.submit(SILENT, timeout=10000)
+        sleepers = self.probe.submit_many(OWN, [1] * RUNNERS, sleep=2500)
+        time.sleep(1)  # for their threads to be made
         self.answer()
-        self.probe.wait(crowd[0])
-        self.assertFields(self.probe.resolve(SILENT), status=0, mac=mac(1, 9))
-        self.assertLess(len(self.probe.results), len(crowd) * 3 / 4)
-        self.assertEqual({(result.status, result.mac) for result in map(self.probe.wait, crowd)}, {(0, mac(1, 9))})
+        time.sleep(0.3)
+        self.host.ip(f"neighbour del {SILENT} dev e1")
+        self.assertFields(self.probe.wait(request), status=0, mac=mac(1, 9))
+        self.assertEqual({result.status for result in map(self.probe.wait, sleepers)}, {0})
 
 
 class LateWorker(Case):
