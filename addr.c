@@ -10,7 +10,7 @@
  *
  * Retries and timeouts run on one ordered workqueue. So do the callbacks, unless
  * courier.c takes one, or parallel_callbacks gives them to runner.c. A runner then
- * also makes the attempt that follows a hop's answer, so that only it has to wake.
+ * also makes the attempts that follow a crowd's answers, so that only it has to wake.
  * Owners take turns, so that a flood of one delays another by a request or so.
  */
 #include <linux/hashtable.h>
@@ -192,8 +192,12 @@ static void call_collector_locked(void)
 static void queue_woken_locked(struct ib_addr_request *req)
 {
 	req->state = REQ_WOKEN;
-	/* Twins write the same result, so the worker makes their attempts in turn. */
-	if (parallel_callbacks && !req->twinned && ib_addr_query_is_answered_locked(&req->query)) {
+	/*
+	 * Twins write the same result, so the worker makes their attempts in turn. Requests
+	 * that wait one at a time take half as long by way of the worker, under emulation.
+	 */
+	if (parallel_callbacks && !req->twinned &&
+	    ib_addr_query_is_answered_in_crowd_locked(&req->query)) {
 		add_locked(&engine.answered, req, false);
 		call_collector_locked();
 		return;

@@ -402,10 +402,11 @@ int ib_addr_query_retry_locked(struct ib_addr_query *query)
 	return err;
 }
 
-/* Whether a waiter's next attempt should be its last */
-bool ib_addr_query_is_answered_locked(const struct ib_addr_query *query)
+/* Whether a waiter's hop has answered, while its owner has others waiting */
+bool ib_addr_query_is_answered_in_crowd_locked(const struct ib_addr_query *query)
 {
-	return query->hop && query->hop->probe.state == HOP_ANSWERED;
+	return query->hop && query->hop->probe.state == HOP_ANSWERED &&
+	       ib_addr_owner_load_locked(query) > 1;
 }
 
 /* End a query whose latest attempt gave -EINPROGRESS. */

@@ -148,7 +148,7 @@ class Twins(Puppetry):
 
 
 class Runners(Puppetry):
-    """With parallel callbacks, a callback's thread also makes the attempt that follows an answer."""
+    """With parallel callbacks, a callback's thread also makes the attempts that follow a crowd's answers."""
 
     kernels = {"6.12"}
 
@@ -166,13 +166,14 @@ class Runners(Puppetry):
         guest.wait_until(lambda: sorted(self.begun()) == [0, 1, 2, 3])
 
     def test_an_answer_is_kept_while_every_runner_sleeps(self):
-        request = self.probe.submit(SILENT, timeout=10000)
+        requests = self.probe.submit_all([SILENT] * 2, timeout=10000)
         sleepers = self.probe.submit_many(OWN, [1] * RUNNERS, sleep=2500)
         time.sleep(1)  # for their threads to be made
         self.answer()
         time.sleep(0.3)
         self.host.ip(f"neighbour del {SILENT} dev e1")
-        self.assertFields(self.probe.wait(request), status=0, mac=mac(1, 9))
+        for request in requests:
+            self.assertFields(self.probe.wait(request), status=0, mac=mac(1, 9))
         self.assertEqual({result.status for result in map(self.probe.wait, sleepers)}, {0})
 
 
