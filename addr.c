@@ -489,7 +489,7 @@ static bool call_back_locked(void)
 	return true;
 }
 
-/* A runner's step. One of each, so that no hit stands behind a crowd's answers. */
+/* A runner's step. One of each, so that a hit need not wait for it to collect a whole crowd. */
 static bool collect_and_call_back_locked(void)
 	__must_hold(&ib_addr_lock)
 {

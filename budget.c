@@ -8,9 +8,12 @@
 
 #define PROBES_PER_SEC	200
 #define COST		(NSEC_PER_SEC / PROBES_PER_SEC)
+/* The queue is served at every beat for so long after an urgent ticket has joined it. */
+#define HURRY_MS	1000
 
 /* Under ib_addr_lock */
 static ktime_t paid_off;	/* when the bucket will be full again */
+static ktime_t hurry_until;
 static struct ib_addr_fair_queue tickets = IB_ADDR_FAIR_QUEUE_INIT(tickets);
 static struct ib_addr_alarm refill;
 
@@ -23,10 +26,22 @@ static bool pay(ktime_t now)
 	return true;
 }
 
-static void queue_ticket(struct ib_addr_ticket *ticket, struct ib_addr_lane *lane, bool urgent)
+/* A wake-up costs more than the probes that it sends, and dead peers may be asked for ever. */
+static void await_refill(ktime_t now)
+{
+	unsigned int beats = now < hurry_until ? 1 : IB_ADDR_SLOW_BEATS;
+
+	ib_addr_alarm_set_locked(&refill, ib_addr_next_beat(now, beats));
+}
+
+static void queue_ticket(struct ib_addr_ticket *ticket, struct ib_addr_lane *lane, bool urgent,
+			 ktime_t now)
 {
 	ticket->lane = lane;
 	ib_addr_fair_add(&tickets, lane, &ticket->link, urgent);
+	if (urgent)
+		hurry_until = ktime_add_ms(now, HURRY_MS);
+	await_refill(now);
 }
 
 static void serve_ticket(struct ib_addr_alarm *alarm, ktime_t now)
@@ -36,7 +51,7 @@ static void serve_ticket(struct ib_addr_alarm *alarm, ktime_t now)
 	if (ib_addr_fair_empty(&tickets))
 		return;
 	if (!pay(now)) {
-		ib_addr_alarm_set_locked(&refill, ib_addr_next_beat(now, 1));
+		await_refill(now);
 		return;
 	}
 
@@ -55,8 +70,7 @@ bool ib_addr_budget_take_locked(struct ib_addr_ticket *ticket, struct ib_addr_la
 	if (ib_addr_fair_empty(&tickets) && pay(now))
 		return true;
 
-	queue_ticket(ticket, lane, urgent);
-	ib_addr_alarm_set_locked(&refill, ib_addr_next_beat(now, 1));
+	queue_ticket(ticket, lane, urgent, now);
 	return false;
 }
 
@@ -77,7 +91,7 @@ void ib_addr_budget_move_locked(struct ib_addr_ticket *ticket, struct ib_addr_la
 		return;
 
 	ib_addr_ticket_cancel_locked(ticket);
-	queue_ticket(ticket, lane, true);
+	queue_ticket(ticket, lane, true, ktime_get());
 }
 
 /* Pay for probes after the event or, with a negative number, be paid back. */

@@ -25,9 +25,7 @@
 #define BACKOFF_MIN	NSEC_PER_SEC
 #define BACKOFF_MAX	(32 * NSEC_PER_SEC)
 #define BACKOFF_SHIFT	4
-/* Those times are rounded to a tenth of a second, so that hops share a wake-up. */
-#define BACKOFF_BEATS	(100 / IB_ADDR_BEAT_MS)
-/* Among so many hops, early retries keep to the beat for the same reason. */
+/* Among so many hops, early retries keep to the beat, and so share a wake-up. */
 #define MANY_HOPS	32
 
 /* How long the answer to a unicast may take */
@@ -205,7 +203,7 @@ static void plan_step(struct ib_addr_hop *hop, ktime_t from)
 	s64 gap = clamp_t(s64, (from - hop->entered) >> BACKOFF_SHIFT, BACKOFF_MIN, BACKOFF_MAX);
 
 	if (hop->probe.state == HOP_BACKING_OFF)
-		hop->due = ib_addr_next_beat(from + gap, BACKOFF_BEATS);
+		hop->due = ib_addr_next_beat(from + gap, IB_ADDR_SLOW_BEATS);
 	else if (hop->probe.state == HOP_SOLICITING && nr_hops >= MANY_HOPS)
 		hop->due = ib_addr_next_beat(ktime_add_ms(from, gap_ms), 1);
 	else
