@@ -58,12 +58,18 @@ unlock:
 	ib_addr_drop_lock();
 }
 
+/* The kernel sweeps such entries out by the thousand, and each was news when it failed. */
+static bool is_swept(const struct neighbour *n)
+{
+	return data_race(n->dead && !(n->nud_state & NUD_VALID));
+}
+
 static int neigh_event(struct notifier_block *block, unsigned long event, void *data)
 {
 	struct neighbour *n = data;
 
 	if (event == NETEVENT_NEIGH_UPDATE) {
-		if (!ib_addr_hops_idle())
+		if (!ib_addr_hops_idle() && !is_swept(n))
 			ib_addr_solicit_news(n);
 		ib_addr_table_give_way(n->tbl);
 	}
