@@ -12,6 +12,9 @@ from lib.peers import ARP
 
 KERNEL_PROBES = 3  # for one neigh_event_send(), a second apart
 STEADY_FRAMES, STEADY_CPU = 250, 0.05  # a second, and of one core
+# Seconds between the kernel's sweeps of a neighbour table. One that finds thousands of FAILED entries takes
+# as long with any resolver, and as long as many seconds of probes, so a rate among them needs a whole period.
+SWEEP_PERIOD = 15
 
 
 def budget(seconds):

@@ -2,6 +2,7 @@
 """Peers that do not answer cost few frames and little CPU, however they are asked for."""
 import errno
 import time
+from pathlib import Path
 
 from lib import costs, genl, guest
 from lib.case import sleeps
@@ -17,25 +18,38 @@ class Crowds(AmongPeers):
     def frames(self):
         return self.host.frames_sent("e1") + self.peers.count("broadcasts", LS4, self.hosts)
 
-    def steady_costs(self, hosts, each, after):
+    def steady_costs(self, hosts, each, after, seconds):
         self.hosts = hosts
         self.ask((ARP, ND, LS4), list(hosts) * each, timeout=FOR_EVER)
         time.sleep(after)
-        frames, cpu = costs.rates(self.frames, 4)
+        frames, cpu = costs.rates(self.frames, seconds)
         print(f"# {frames:.0f} frames a second, and {cpu:.1%} of a core")
         self.assertEqual(self.pending(), 3 * len(hosts) * each)
         return frames, cpu
 
     def test_20000_dead_peers(self):
         with costs.thresholds(gc_thresh3=8192):
-            frames, cpu = self.steady_costs(range(1000, 21000), 1, after=10)
+            frames, cpu = self.steady_costs(range(1000, 21000), 1, after=10, seconds=costs.SWEEP_PERIOD)
         self.assertTrue(0 < frames <= costs.STEADY_FRAMES, frames)
         self.assertLessEqual(cpu, costs.STEADY_CPU)
 
     def test_100000_requests_for_one_dead_peer(self):
-        frames, cpu = self.steady_costs(range(1000, 1001), 100000, after=1)
+        frames, cpu = self.steady_costs(range(1000, 1001), 100000, after=1, seconds=4)
         self.assertTrue(0 < frames <= 3 * 2, frames)
         self.assertLess(cpu, 0.02)
+
+    def test_a_queue_of_late_probes_wakes_the_host_seldom(self):
+        """Ten times a second, and twice more for the owner's looks at its routes."""
+        tracing = Path("/sys/kernel/tracing")
+        self.ask([ARP], range(1000, 1400), timeout=FOR_EVER)
+        time.sleep(3)
+        (tracing / "trace").write_text("")
+        start = time.monotonic()
+        with guest.setting(tracing / "events/workqueue/workqueue_execute_start/enable", 1):
+            time.sleep(2)
+        seconds = time.monotonic() - start
+        wakes = (tracing / "trace").read_text().count("function ring_alarms")
+        self.assertTrue(0 < wakes <= 12 * seconds + 2, (wakes, seconds))
 
 
 class Stale(AmongPeers):
