@@ -126,6 +126,7 @@ def restart(rig):
             ("STALE", ARP, 0, 0, ()), ("STALE, IPv6", ND, 0, 0, ()), ("STALE, 8 threads", ARP, 0, 0, (8,)),
             ("STALE, 8 processes", ARP, 0, 0, (1, 8)),
             ("STALE, replies 2 ms late", ARP, 2, 0, ()), ("STALE, replies 20 ms late", ARP, 20, 0, ()),
+            ("STALE, replies 20 ms late, sparing limit", ARP, 20, 0, ()),
             ("STALE, 64 silent", ARP, 0, 64, ()), ("cold", ARP, 0, 0, ()), ("cold, replies 2 ms late", ARP, 2, 0, ())):
         rig.flush()
         with Peers(delay) as peers:
@@ -133,7 +134,8 @@ def restart(rig):
             peers.revive(JOB[silent:])
             if name.startswith("STALE"):
                 table.plant(road, JOB)
-            yield f"900 peers in turn, ibv_create_ah: {name}", "s", in_turn(rig, road, *callers)
+            with telling_bare("sparing") if "sparing" in name else contextlib.nullcontext():
+                yield f"900 peers in turn, ibv_create_ah: {name}", "s", in_turn(rig, road, *callers)
             if name == "STALE":
                 yield "  frames for each", "", peers.probes(road, JOB) / len(JOB)
         if silent:

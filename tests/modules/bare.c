@@ -4,8 +4,8 @@
  * the kernel for the route and the neighbour, calls back from another thread, and
  * waits for the answer to one frame if the peer is cold or STALE.
  *
- * It probes all STALE entries at the first, with no budget. It has no deadline,
- * retry, failure or fairness, and knows only the initial namespace.
+ * Unless it is told to spare the link, it probes all STALE entries at the first. It has
+ * no deadline, retry, failure or fairness, and knows only the initial namespace.
  */
 #include <linux/hashtable.h>
 #include <linux/module.h>
@@ -14,6 +14,7 @@
 #include <net/route.h>
 #include <rdma/ib_cache.h>
 
+#include "../../budget.h"
 #include "../../frame.c"
 
 #define GRACE	msecs_to_jiffies(150)
@@ -43,6 +44,13 @@ module_param(in_bursts, bool, 0600);
 /* Or that one task will cancel all that waits, which is then only indexed, without a lock. */
 static bool for_cancel;
 module_param(for_cancel, bool, 0600);
+
+/* Or to ask only for the first two peers of one caller, and then to keep within the probe budget. */
+static bool sparing;
+module_param(sparing, bool, 0600);
+
+static unsigned int nr_spared;
+static atomic_t unanswered;
 
 static DEFINE_HASHTABLE(doomed, 16);
 static DECLARE_WAIT_QUEUE_HEAD(answers);
@@ -169,15 +177,22 @@ static void gather(struct neighbour *n, void *data)
 	}
 }
 
-static void probe_all(const struct neighbour *first, const struct in6_addr *src)
+static void probe_all(struct neighbour *first, const struct in6_addr *src)
 {
 	struct sweep *sweep = kzalloc(sizeof(*sweep), GFP_KERNEL | __GFP_NOFAIL);
 
 	sweep->dev = first->dev;
-	neigh_for_each(first->tbl, gather, sweep);
+	if (sparing && ++nr_spared % 3)
+		gather(first, sweep);
+	else
+		neigh_for_each(first->tbl, gather, sweep);
 	while (sweep->count--) {
 		struct neighbour *n = sweep->found[sweep->count];
 
+		if (sparing) {
+			wait_event(answers, atomic_read(&unanswered) < IB_ADDR_PROBES_AT_ONCE);
+			atomic_inc(&unanswered);
+		}
 		ib_addr_frame_send(n, src, n->ha);
 		neigh_release(n);
 	}
@@ -206,6 +221,8 @@ static int find_mac(const union ib_gid *sgid, const union ib_gid *dgid, u8 *dmac
 static int neigh_event(struct notifier_block *block, unsigned long event, void *data)
 {
 	if (event == NETEVENT_NEIGH_UPDATE) {
+		if (sparing)
+			atomic_dec_if_positive(&unanswered);
 		wake_up(&answers);
 		if (!llist_empty(&waiting))
 			queue_work(system_long_wq, &retry_work);
