@@ -179,8 +179,8 @@ static struct ib_addr_request *take_locked(struct backlog *backlog)
 
 /*
  * A runner that is in an attempt comes back here before its callback. To call another
- * meanwhile would have a crowd recruit every runner, though no callback sleeps. If all
- * are in callbacks, the worker collects the answers, before their entries are evicted.
+ * meanwhile would have a crowd recruit every runner, though no callback sleeps. If none
+ * may come soon, the worker collects the answers, before their entries are evicted.
  */
 static void call_collector_locked(void)
 {
@@ -193,8 +193,8 @@ static void queue_woken_locked(struct ib_addr_request *req)
 {
 	req->state = REQ_WOKEN;
 	/*
-	 * Twins write the same result, so the worker makes their attempts in turn. Requests
-	 * that wait one at a time take half as long by way of the worker, under emulation.
+	 * Twins write the same result, so the worker makes the attempts that begin after both
+	 * have come. Requests that wait one at a time take half as long that way, under emulation.
 	 */
 	if (parallel_callbacks && !req->twinned &&
 	    ib_addr_query_is_answered_in_crowd_locked(&req->query)) {

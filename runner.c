@@ -15,6 +15,8 @@
 #define NR_RUNNERS WQ_DFL_ACTIVE
 /* Where so many are busy at once, callbacks are slow, and two runners come at a time. */
 #define MANY_BUSY 4
+/* The workqueue shares its threads out among NUMA nodes, and is sure to run only so many on each. */
+#define SURE_TO_RUN 8
 
 struct runner {
 	struct ib_addr_errand errand;
@@ -57,7 +59,7 @@ static void run(struct work_struct *work)
 	ib_addr_drop_lock();
 }
 
-/* There is something to run. Return: whether a runner is coming. If not, the first one done takes it. */
+/* There is something to run. Return: whether a runner is sure to come before a callback ends */
 bool ib_addr_runner_call_locked(void)
 {
 	unsigned int wanted = nr_busy < MANY_BUSY ? 1 : 2;
@@ -72,7 +74,7 @@ bool ib_addr_runner_call_locked(void)
 		nr_coming++;
 		ib_addr_errand_order_locked(&runner->errand);
 	}
-	return nr_coming;
+	return nr_coming && nr_busy < SURE_TO_RUN;
 }
 
 /*

@@ -190,7 +190,9 @@ static void probe_all(struct neighbour *first, const struct in6_addr *src)
 		struct neighbour *n = sweep->found[sweep->count];
 
 		if (sparing) {
-			wait_event(answers, atomic_read(&unanswered) < IB_ADDR_PROBES_AT_ONCE);
+			if (!wait_event_timeout(answers,
+						atomic_read(&unanswered) < IB_ADDR_PROBES_AT_ONCE, GRACE))
+				atomic_set(&unanswered, 0);
 			atomic_inc(&unanswered);
 		}
 		ib_addr_frame_send(n, src, n->ha);
