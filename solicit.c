@@ -61,6 +61,7 @@ unlock:
 /* The kernel sweeps such entries out by the thousand, and each was news when it failed. */
 static bool is_swept(const struct neighbour *n)
 {
+	/* An entry that dies meanwhile raises another event. */
 	return data_race(n->dead && !(n->nud_state & NUD_VALID));
 }
 
