@@ -27,8 +27,8 @@ static inline bool ib_addr_alarm_is_set(struct ib_addr_alarm *alarm)
 
 /* Alarms that recur for as long as somebody waits keep to one beat, and so share their wake-ups. */
 #define IB_ADDR_BEAT_MS 50
-/* Where no caller would notice, they keep to every second one. */
-#define IB_ADDR_SLOW_BEATS 2
+/* Where no caller would notice, they keep to every fifth one. */
+#define IB_ADDR_SLOW_BEATS 5
 
 /* Return: the first time after @when that is a whole number of periods of so many @beats */
 static inline ktime_t ib_addr_next_beat(ktime_t when, unsigned int beats)

@@ -25,7 +25,9 @@
 #define BACKOFF_MIN	NSEC_PER_SEC
 #define BACKOFF_MAX	(32 * NSEC_PER_SEC)
 #define BACKOFF_SHIFT	4
-/* Among so many hops, early retries keep to the beat, and so share a wake-up. */
+/* Those times are rounded to a tenth of a second, so that hops share a wake-up. */
+#define BACKOFF_BEATS	(100 / IB_ADDR_BEAT_MS)
+/* Among so many hops, early retries keep to the beat too, and late ones to the slow beat. */
 #define MANY_HOPS	32
 
 /* How long the answer to a unicast may take */
@@ -197,14 +199,22 @@ static struct ib_addr_lane *choose_lane(struct ib_addr_hop *hop)
 	return best ? ib_addr_owner_lane(best, hop->probe.gateway) : &nobodys_lane;
 }
 
+/* Many depend on a gateway, and a peer that found no room has yet to be asked. */
+static bool is_pressing(const struct ib_addr_hop *hop)
+{
+	return hop->probe.no_room || hop->probe.gateway;
+}
+
 static void plan_step(struct ib_addr_hop *hop, ktime_t from)
 {
 	u16 gap_ms = schedules[hop->probe.state].steps[hop->step].gap_ms;
 	s64 gap = clamp_t(s64, (from - hop->entered) >> BACKOFF_SHIFT, BACKOFF_MIN, BACKOFF_MAX);
+	bool many = nr_hops >= MANY_HOPS;
 
 	if (hop->probe.state == HOP_BACKING_OFF)
-		hop->due = ib_addr_next_beat(from + gap, IB_ADDR_SLOW_BEATS);
-	else if (hop->probe.state == HOP_SOLICITING && nr_hops >= MANY_HOPS)
+		hop->due = ib_addr_next_beat(from + gap, many && !is_pressing(hop) ?
+							 IB_ADDR_SLOW_BEATS : BACKOFF_BEATS);
+	else if (hop->probe.state == HOP_SOLICITING && many)
 		hop->due = ib_addr_next_beat(ktime_add_ms(from, gap_ms), 1);
 	else
 		hop->due = gap_ms ? ktime_add_ms(from, gap_ms) : 0;
@@ -345,7 +355,7 @@ static void probe_granted(struct ib_addr_ticket *ticket, ktime_t now)
 /* Return: whether such a probe is to leave now. If it is only the budget that says no, it queues. */
 static bool pass_gate(struct ib_addr_hop *hop, enum ib_addr_probe_kind kind, ktime_t now)
 {
-	bool urgent = kind != PROBE_LATE || hop->probe.no_room || hop->probe.gateway;
+	bool urgent = kind != PROBE_LATE || is_pressing(hop);
 
 	if (kind == PROBE_NONE || (kind == PROBE_EARLY && !READ_ONCE(early_retries)))
 		return false;

@@ -16,7 +16,7 @@
 /* Wake-ups for each turn of the clock, which serves the other owners in between */
 #define WAKE_BATCH	32
 /* No event tells of all changes to routing, so an owner looks this often. */
-#define LOOK_BEATS	(250 / IB_ADDR_BEAT_MS)
+#define LOOK_BEATS	IB_ADDR_SLOW_BEATS
 /* Between two sweeps, for each waiter, so that restless routes cost 1% of a core or less */
 #define REST_US		500
 

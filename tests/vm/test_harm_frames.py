@@ -39,7 +39,7 @@ class Crowds(AmongPeers):
         self.assertLess(cpu, 0.02)
 
     def test_a_queue_of_late_probes_wakes_the_host_seldom(self):
-        """Ten times a second, and twice more for the owner's looks at its routes."""
+        """Four times a second, together with the owner's looks at its routes."""
         tracing = Path("/sys/kernel/tracing")
         self.ask([ARP], range(1000, 1400), timeout=FOR_EVER)
         time.sleep(3)
@@ -49,7 +49,7 @@ class Crowds(AmongPeers):
             time.sleep(2)
         seconds = time.monotonic() - start
         wakes = (tracing / "trace").read_text().count("function ring_alarms")
-        self.assertTrue(0 < wakes <= 12 * seconds + 2, (wakes, seconds))
+        self.assertTrue(0 < wakes <= 4 * seconds + 2, (wakes, seconds))
 
 
 class Stale(AmongPeers):
