@@ -205,16 +205,21 @@ static bool is_pressing(const struct ib_addr_hop *hop)
 	return hop->probe.no_room || hop->probe.gateway;
 }
 
+static ktime_t next_late_probe(const struct ib_addr_hop *hop, ktime_t from)
+{
+	s64 gap = clamp_t(s64, (from - hop->entered) >> BACKOFF_SHIFT, BACKOFF_MIN, BACKOFF_MAX);
+	bool slow = nr_hops >= MANY_HOPS && !is_pressing(hop);
+
+	return ib_addr_next_beat(from + gap, slow ? IB_ADDR_SLOW_BEATS : BACKOFF_BEATS);
+}
+
 static void plan_step(struct ib_addr_hop *hop, ktime_t from)
 {
 	u16 gap_ms = schedules[hop->probe.state].steps[hop->step].gap_ms;
-	s64 gap = clamp_t(s64, (from - hop->entered) >> BACKOFF_SHIFT, BACKOFF_MIN, BACKOFF_MAX);
-	bool many = nr_hops >= MANY_HOPS;
 
 	if (hop->probe.state == HOP_BACKING_OFF)
-		hop->due = ib_addr_next_beat(from + gap, many && !is_pressing(hop) ?
-							 IB_ADDR_SLOW_BEATS : BACKOFF_BEATS);
-	else if (hop->probe.state == HOP_SOLICITING && many)
+		hop->due = next_late_probe(hop, from);
+	else if (hop->probe.state == HOP_SOLICITING && nr_hops >= MANY_HOPS)
 		hop->due = ib_addr_next_beat(ktime_add_ms(from, gap_ms), 1);
 	else
 		hop->due = gap_ms ? ktime_add_ms(from, gap_ms) : 0;

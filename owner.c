@@ -15,8 +15,6 @@
 
 /* Wake-ups for each turn of the clock, which serves the other owners in between */
 #define WAKE_BATCH	32
-/* No event tells of all changes to routing, so an owner looks this often. */
-#define LOOK_BEATS	IB_ADDR_SLOW_BEATS
 /* Between two sweeps, for each waiter, so that restless routes cost 1% of a core or less */
 #define REST_US		500
 
@@ -118,6 +116,12 @@ static void free_owner(struct ib_addr_owner *owner)
 	kfree(owner);
 }
 
+/* No event tells of all changes to routing, so an owner keeps looking. */
+static void plan_look(struct ib_addr_owner *owner, ktime_t now)
+{
+	owner->next_look = ib_addr_next_beat(now, IB_ADDR_SLOW_BEATS);
+}
+
 static void look_at_routes(struct ib_addr_owner *owner, ktime_t now)
 {
 	struct net *net;
@@ -128,7 +132,7 @@ static void look_at_routes(struct ib_addr_owner *owner, ktime_t now)
 	routes = net ? ib_addr_routes_generation(net) : 0;
 	rcu_read_unlock();
 
-	owner->next_look = ib_addr_next_beat(now, LOOK_BEATS);
+	plan_look(owner, now);
 	if ((routes == owner->routes && !owner->in_doubt) ||
 	    (owner->swept && ktime_us_delta(now, owner->swept) < (s64)owner->nr_waiters * REST_US))
 		return;
@@ -199,7 +203,7 @@ static struct ib_addr_owner *get_owner(const struct ib_addr_query *query,
 	ib_addr_lane_init(&owner->probes);
 	ib_addr_lane_init(&owner->gateway_probes);
 	rb_add(&owner->node, &owners, owner_less);
-	owner->next_look = ib_addr_next_beat(ib_addr_now(attempt), LOOK_BEATS);
+	plan_look(owner, ib_addr_now(attempt));
 	ib_addr_alarm_set_locked(&owner->alarm, owner->next_look);
 	return owner;
 }
