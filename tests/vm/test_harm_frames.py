@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Peers that do not answer cost few frames and little CPU, however they are asked for."""
 import errno
+import math
+import statistics
 import time
 from pathlib import Path
 
@@ -8,6 +10,8 @@ from lib import costs, genl, guest
 from lib.case import sleeps
 from lib.net import V4
 from lib.peers import ARP, FOR_EVER, LS4, ND, ON_LINK, ROADS, AmongPeers, Table
+
+PERIOD = 4  # seconds
 
 
 class Crowds(AmongPeers):
@@ -18,23 +22,26 @@ class Crowds(AmongPeers):
     def frames(self):
         return self.host.frames_sent("e1") + self.peers.count("broadcasts", LS4, self.hosts)
 
-    def steady_costs(self, hosts, each, after, seconds):
+    def steady_costs(self, hosts, each, after, periods=1):
+        """The most frames a second in any of the PERIODS, and the share of a core over all of them"""
         self.hosts = hosts
         self.ask((ARP, ND, LS4), list(hosts) * each, timeout=FOR_EVER)
         time.sleep(after)
-        frames, cpu = costs.rates(self.frames, seconds)
+        rates, shares = zip(*(costs.rates(self.frames, PERIOD) for _ in range(periods)))
+        frames, cpu = max(rates), statistics.mean(shares)
         print(f"# {frames:.0f} frames a second, and {cpu:.1%} of a core")
         self.assertEqual(self.pending(), 3 * len(hosts) * each)
         return frames, cpu
 
     def test_20000_dead_peers(self):
         with costs.thresholds(gc_thresh3=8192):
-            frames, cpu = self.steady_costs(range(1000, 21000), 1, after=10, seconds=costs.SWEEP_PERIOD)
+            frames, cpu = self.steady_costs(range(1000, 21000), 1, after=10,
+                                            periods=math.ceil(costs.SWEEP_PERIOD / PERIOD))
         self.assertTrue(0 < frames <= costs.STEADY_FRAMES, frames)
         self.assertLessEqual(cpu, costs.STEADY_CPU)
 
     def test_100000_requests_for_one_dead_peer(self):
-        frames, cpu = self.steady_costs(range(1000, 1001), 100000, after=1, seconds=4)
+        frames, cpu = self.steady_costs(range(1000, 1001), 100000, after=1)
         self.assertTrue(0 < frames <= 3 * 2, frames)
         self.assertLess(cpu, 0.02)
 
