@@ -17,6 +17,7 @@ from lib.peers import ARP, ND, Peers, Table
 
 ROUTED = "172.16.0.1"
 JOB = range(1000, 1900)
+IN_TURN = "900 peers in turn, ibv_create_ah"
 
 
 def ours():
@@ -120,27 +121,41 @@ def gids(device, road, link, first):
                      for ip in (road.family.address(link, 1), road.address(first)))
 
 
+def job(rig, road=ARP, delay=0, silent=0, stale=True, callers=()):
+    """Return the time for all 900, and the frames for each."""
+    rig.flush()
+    with Peers(delay) as peers, contextlib.closing(Table(rig.host)) as table:
+        peers.listen(rig.far_side)
+        peers.revive(JOB[silent:])
+        if stale:
+            table.plant(road, JOB)
+        result = in_turn(rig, road, *callers), peers.probes(road, JOB) / len(JOB)
+    if silent:
+        time.sleep(1.5)  # for the probe budget to fill again
+    return result
+
+
 def restart(rig):
-    table = Table(rig.host)
-    for name, road, delay, silent, callers in (
-            ("STALE", ARP, 0, 0, ()), ("STALE, IPv6", ND, 0, 0, ()), ("STALE, 8 threads", ARP, 0, 0, (8,)),
-            ("STALE, 8 processes", ARP, 0, 0, (1, 8)),
-            ("STALE, replies 2 ms late", ARP, 2, 0, ()), ("STALE, replies 20 ms late", ARP, 20, 0, ()),
-            ("STALE, replies 20 ms late, sparing limit", ARP, 20, 0, ()),
-            ("STALE, 64 silent", ARP, 0, 64, ()), ("cold", ARP, 0, 0, ()), ("cold, replies 2 ms late", ARP, 2, 0, ())):
-        rig.flush()
-        with Peers(delay) as peers:
-            peers.listen(rig.far_side)
-            peers.revive(JOB[silent:])
-            if name.startswith("STALE"):
-                table.plant(road, JOB)
-            with telling_bare("sparing") if "sparing" in name else contextlib.nullcontext():
-                yield f"900 peers in turn, ibv_create_ah: {name}", "s", in_turn(rig, road, *callers)
-            if name == "STALE":
-                yield "  frames for each", "", peers.probes(road, JOB) / len(JOB)
-        if silent:
-            time.sleep(1.5)  # for the probe budget to fill again
-    table.close()
+    seconds, frames = job(rig)
+    yield f"{IN_TURN}: STALE", "s", seconds
+    yield "  frames for each", "", frames
+    for name, how in {
+            "STALE, IPv6": {"road": ND}, "STALE, 8 threads": {"callers": (8,)},
+            "STALE, 8 processes": {"callers": (1, 8)}, "STALE, replies 2 ms late": {"delay": 2},
+            "STALE, 64 silent": {"silent": 64}, "cold": {"stale": False},
+            "cold, replies 2 ms late": {"stale": False, "delay": 2}}.items():
+        yield f"{IN_TURN}: {name}", "s", job(rig, **how)[0]
+
+
+def slow_link(rig):
+    """The resolvers' one time stands beside two limits."""
+    name = f"{IN_TURN}: STALE, replies 20 ms late"
+    seconds, _ = job(rig, delay=20)
+    yield name, "s", seconds
+    if bare():
+        with telling_bare("sparing"):
+            seconds, _ = job(rig, delay=20)
+    yield f"{name}, sparing limit", "s", seconds
 
 
 def rails(rig):
@@ -304,7 +319,7 @@ def reloading(rig):
             yield f"{name} ib_addr", "s", time.monotonic() - start
 
 
-ALL = [cold, cold_others, paced, stale, restart, rails, verbs, verbs_beside_dead_peers, cancel, router, warm,
-       updates, server, perftest, scale, scale_apart, counts, reloading]
+ALL = [cold, cold_others, paced, stale, restart, slow_link, rails, verbs, verbs_beside_dead_peers, cancel, router,
+       warm, updates, server, perftest, scale, scale_apart, counts, reloading]
 # These also run on tests/modules/bare.c, to show what any resolver must spend.
-LIMITED = [restart, rails, cancel, warm, scale]
+LIMITED = [restart, slow_link, rails, cancel, warm, scale]
