@@ -21,6 +21,7 @@
 struct runner {
 	struct ib_addr_errand errand;
 	struct list_head idle;
+	int node;		/* where it was called from, and so is queued */
 };
 
 static struct workqueue_struct *runner_wq;
@@ -29,19 +30,25 @@ static bool (*run_one_locked)(void);
 
 /* Under ib_addr_lock */
 static LIST_HEAD(idle_runners);
-static unsigned int nr_busy, nr_coming;
+static unsigned int nr_busy, nr_coming, nr_coming_to[MAX_NUMNODES];
 static unsigned int calls_saved;
 
+static void count_coming(const struct runner *runner, int change)
+{
+	nr_coming += change;
+	nr_coming_to[runner->node] += change;
+}
+
 /* For the length of a nap, this is one that is coming. */
-static bool nap_locked(void)
+static bool nap_locked(const struct runner *runner)
 	__must_hold(&ib_addr_lock)
 {
 	if (nr_coming || !ib_addr_is_burst(&calls_saved))
 		return false;
 
-	nr_coming++;
+	count_coming(runner, 1);
 	ib_addr_nap_locked();
-	nr_coming--;
+	count_coming(runner, -1);
 	return true;
 }
 
@@ -50,9 +57,9 @@ static void run(struct work_struct *work)
 	struct runner *runner = container_of(work, struct runner, errand.work);
 
 	ib_addr_take_lock();
-	nr_coming--;
+	count_coming(runner, -1);
 	nr_busy++;
-	while (run_one_locked() || nap_locked())
+	while (run_one_locked() || nap_locked(runner))
 		;
 	nr_busy--;
 	list_add(&runner->idle, &idle_runners);
@@ -63,15 +70,19 @@ static void run(struct work_struct *work)
 bool ib_addr_runner_call_locked(void)
 {
 	unsigned int wanted = nr_busy < MANY_BUSY ? 1 : 2;
+	int node = numa_node_id();
+	/* Another node may be full, and hold back those that are to come there. */
+	const unsigned int *coming = nr_busy < SURE_TO_RUN ? &nr_coming : &nr_coming_to[node];
 
 	lockdep_assert_held(&ib_addr_lock);
 
-	calls_saved += nr_coming >= wanted;
-	while (nr_coming < wanted && !list_empty(&idle_runners)) {
+	calls_saved += *coming >= wanted;
+	while (*coming < wanted && !list_empty(&idle_runners)) {
 		struct runner *runner = list_first_entry(&idle_runners, struct runner, idle);
 
 		list_del(&runner->idle);
-		nr_coming++;
+		runner->node = node;
+		count_coming(runner, 1);
 		ib_addr_errand_order_locked(&runner->errand);
 	}
 	return nr_coming && nr_busy < SURE_TO_RUN;

@@ -177,6 +177,23 @@ class Runners(Puppetry):
         self.assertEqual({result.status for result in map(self.probe.wait, sleepers)}, {0})
 
 
+class Nodes(Case):
+    kernels = {"rt"}  # the guest with two nodes, each of which may run half of the runners
+    on_ib_core = True
+
+    def test_callbacks_that_fill_one_node_hold_up_none_on_another(self):
+        load(self, parallel=True)
+        self.assertEqual(Path("/sys/devices/system/node/has_cpu").read_text(), "0-1\n")
+        self.addCleanup(os.sched_setaffinity, 0, {0, 1})
+        os.sched_setaffinity(0, {0})
+        sleepers = self.probe.submit_many("127.0.0.0", [1] * (RUNNERS // 2 + 8), sleep=5000)
+        time.sleep(2)  # for their threads to be made
+        os.sched_setaffinity(0, {1})
+        self.assertFields(self.probe.resolve("127.0.0.1"), status=0)
+        self.assertEqual(self.probe.results.keys() & sleepers, set())
+        self.assertEqual({result.status for result in map(self.probe.wait, sleepers)}, {0})
+
+
 class LateWorker(Case):
     kernels = {"6.12"}
     on_ib_core = True
