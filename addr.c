@@ -724,6 +724,7 @@ unsigned int ib_addr_hand_over(struct rdma_addr_client *client, ib_addr_heir_t h
 int ib_addr_engine_init(void)
 {
 	INIT_WORK(&engine.errand.work, run_engine);
+	engine.errand.node = NUMA_NO_NODE;
 	backlog_init(&engine.woken);
 	backlog_init(&engine.answered);
 	backlog_init(&engine.finished);

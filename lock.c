@@ -16,7 +16,7 @@ void ib_addr_drop_lock_for(struct ib_addr_errand *errand)
 
 	for (; errand; errand = next) {
 		next = errand->next;
-		queue_work(errand->wq, &errand->work);
+		queue_work_node(errand->node, errand->wq, &errand->work);
 	}
 	local_bh_enable();
 }

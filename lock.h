@@ -11,7 +11,8 @@
 /* Work that is ordered under the lock, and queued as that is dropped */
 struct ib_addr_errand {
 	struct work_struct work;
-	struct workqueue_struct *wq;
+	struct workqueue_struct *wq;	/* an unbound one */
+	int node;			/* or NUMA_NO_NODE */
 	struct ib_addr_errand *next;
 };
 
@@ -53,7 +54,7 @@ static inline void ib_addr_errand_order_locked(struct ib_addr_errand *errand)
 
 	/* There a busy task could stop the errand on its way, and only the lock would boost it. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
-		queue_work(errand->wq, &errand->work);
+		queue_work_node(errand->node, errand->wq, &errand->work);
 		return;
 	}
 	errand->next = ib_addr_errands;

@@ -21,7 +21,6 @@
 struct runner {
 	struct ib_addr_errand errand;
 	struct list_head idle;
-	int node;		/* where it was called from, and so is queued */
 };
 
 static struct workqueue_struct *runner_wq;
@@ -36,7 +35,7 @@ static unsigned int calls_saved;
 static void count_coming(const struct runner *runner, int change)
 {
 	nr_coming += change;
-	nr_coming_to[runner->node] += change;
+	nr_coming_to[runner->errand.node] += change;
 }
 
 /* For the length of a nap, this is one that is coming. */
@@ -66,26 +65,41 @@ static void run(struct work_struct *work)
 	ib_addr_drop_lock();
 }
 
+/* Return: whether one was idle */
+static bool call_to(int node)
+{
+	struct runner *runner = list_first_entry_or_null(&idle_runners, struct runner, idle);
+
+	if (!runner)
+		return false;
+
+	list_del(&runner->idle);
+	runner->errand.node = node;
+	count_coming(runner, 1);
+	ib_addr_errand_order_locked(&runner->errand);
+	return true;
+}
+
 /* There is something to run. Return: whether a runner is sure to come before a callback ends */
 bool ib_addr_runner_call_locked(void)
 {
 	unsigned int wanted = nr_busy < MANY_BUSY ? 1 : 2;
-	int node = numa_node_id();
-	/* Another node may be full, and hold back those that are to come there. */
-	const unsigned int *coming = nr_busy < SURE_TO_RUN ? &nr_coming : &nr_coming_to[node];
+	int node;
 
 	lockdep_assert_held(&ib_addr_lock);
 
-	calls_saved += *coming >= wanted;
-	while (*coming < wanted && !list_empty(&idle_runners)) {
-		struct runner *runner = list_first_entry(&idle_runners, struct runner, idle);
-
-		list_del(&runner->idle);
-		runner->node = node;
-		count_coming(runner, 1);
-		ib_addr_errand_order_locked(&runner->errand);
+	calls_saved += nr_coming >= wanted;
+	if (nr_busy < SURE_TO_RUN) {
+		while (nr_coming < wanted && call_to(numa_node_id()))
+			;
+		return nr_coming;
 	}
-	return nr_coming && nr_busy < SURE_TO_RUN;
+
+	/* Any node may be full, and hold back those that are to come there. */
+	for_each_node_state(node, N_CPU)
+		while (nr_coming_to[node] < wanted && call_to(node))
+			;
+	return false;
 }
 
 /*
