@@ -29,25 +29,20 @@ static bool (*run_one_locked)(void);
 
 /* Under ib_addr_lock */
 static LIST_HEAD(idle_runners);
-static unsigned int nr_busy, nr_coming, nr_coming_to[MAX_NUMNODES];
+static unsigned int nr_busy;
+static unsigned int nr_coming[MAX_NUMNODES];
 static unsigned int calls_saved;
 
-static void count_coming(const struct runner *runner, int change)
-{
-	nr_coming += change;
-	nr_coming_to[runner->errand.node] += change;
-}
-
 /* For the length of a nap, this is one that is coming. */
-static bool nap_locked(const struct runner *runner)
+static bool nap_locked(int node)
 	__must_hold(&ib_addr_lock)
 {
-	if (nr_coming || !ib_addr_is_burst(&calls_saved))
+	if (nr_coming[node] || !ib_addr_is_burst(&calls_saved))
 		return false;
 
-	count_coming(runner, 1);
+	nr_coming[node]++;
 	ib_addr_nap_locked();
-	count_coming(runner, -1);
+	nr_coming[node]--;
 	return true;
 }
 
@@ -56,49 +51,43 @@ static void run(struct work_struct *work)
 	struct runner *runner = container_of(work, struct runner, errand.work);
 
 	ib_addr_take_lock();
-	count_coming(runner, -1);
+	nr_coming[runner->errand.node]--;
 	nr_busy++;
-	while (run_one_locked() || nap_locked(runner))
+	while (run_one_locked() || nap_locked(runner->errand.node))
 		;
 	nr_busy--;
 	list_add(&runner->idle, &idle_runners);
 	ib_addr_drop_lock();
 }
 
-/* Return: whether one was idle */
-static bool call_to(int node)
+static void call_to(int node, unsigned int wanted)
 {
-	struct runner *runner = list_first_entry_or_null(&idle_runners, struct runner, idle);
+	while (nr_coming[node] < wanted && !list_empty(&idle_runners)) {
+		struct runner *runner = list_first_entry(&idle_runners, struct runner, idle);
 
-	if (!runner)
-		return false;
-
-	list_del(&runner->idle);
-	runner->errand.node = node;
-	count_coming(runner, 1);
-	ib_addr_errand_order_locked(&runner->errand);
-	return true;
+		list_del(&runner->idle);
+		runner->errand.node = node;
+		nr_coming[node]++;
+		ib_addr_errand_order_locked(&runner->errand);
+	}
 }
 
 /* There is something to run. Return: whether a runner is sure to come before a callback ends */
 bool ib_addr_runner_call_locked(void)
 {
 	unsigned int wanted = nr_busy < MANY_BUSY ? 1 : 2;
-	int node;
+	int node = numa_node_id();
 
 	lockdep_assert_held(&ib_addr_lock);
 
-	calls_saved += nr_coming >= wanted;
-	if (nr_busy < SURE_TO_RUN) {
-		while (nr_coming < wanted && call_to(numa_node_id()))
-			;
-		return nr_coming;
-	}
+	calls_saved += nr_coming[node] >= wanted;
+	call_to(node, wanted);
+	if (nr_busy < SURE_TO_RUN)
+		return nr_coming[node];
 
-	/* Any node may be full, and hold back those that are to come there. */
+	/* This node may be full, and hold back those that are to come here. */
 	for_each_node_state(node, N_CPU)
-		while (nr_coming_to[node] < wanted && call_to(node))
-			;
+		call_to(node, wanted);
 	return false;
 }
 
