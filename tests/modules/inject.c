@@ -43,12 +43,19 @@ static notrace long return_errno(void)
 	return -ENOMEM;
 }
 
+/* Only a slow load moves ib_core's notifier. Those calls would shift the count, and spare another. */
+static bool is_hushing(const struct kprobe *kprobe, const struct pt_regs *regs, struct module *module)
+{
+	return !strcmp(kprobe->symbol_name, "register_netevent_notifier") &&
+	       !within_module(regs->di, module);
+}
+
 static int before_call(struct kprobe *kprobe, struct pt_regs *regs)
 {
 	unsigned long caller = READ_ONCE_NOCHECK(*(unsigned long *)regs->sp);
 	struct module *module = READ_ONCE(victim);
 
-	if (!module || !within_module(caller, module))
+	if (!module || !within_module(caller, module) || is_hushing(kprobe, regs, module))
 		return 0;
 
 	if (kprobe - kprobes >= always) {

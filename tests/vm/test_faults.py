@@ -42,9 +42,10 @@ class Faults(Case):
         self.addCleanup(guest.use_ib_core)
         self.failed = set()
 
-    def each_failure(self, action):
-        """Run ACTION with its first call failing, then its second, until it has no more."""
+    def each_failure(self, action, prepare=lambda: None):
+        """Run ACTION with its first call failing, then its second, until it has no more. PREPARE's do not count."""
         for nth in itertools.count(1):
+            prepare()
             (PARAMETERS / "nth").write_text(str(nth))
             action()
             if (PARAMETERS / "nth").read_text() != "0\n":
@@ -53,7 +54,6 @@ class Faults(Case):
             self.failed.add((PARAMETERS / "failed").read_text().strip())
 
     def load(self):
-        guest.use_ib_core()
         log = guest.KernelLog()
         try:
             guest.insmod("ib_addr", "parallel_callbacks=1")
@@ -100,7 +100,7 @@ class Faults(Case):
                 self.assertEqual(error.errno, errno.ENOMEM)
 
     def test_each_call_fails_once(self):
-        self.each_failure(self.load)
+        self.each_failure(self.load, prepare=guest.use_ib_core)
 
         self.enterContext(contextlib.closing(Fabric())).add_interface(self.host, "ib0", link=2)
         self.host.ip(f"route add {V4.far_net} via {V4.address(2, 2)}")
